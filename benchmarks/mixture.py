@@ -26,11 +26,7 @@ def _measure(values: cli.Values) -> None:
     leads, targets = [r.source for r in records], [r.target for r in records]
     model = api.load(values["model"])
     probs = np.array([list(row.values()) for row in model.classify(leads)])
-    summary = {"confidence": float(probs.max(axis=1).mean())}
-    if all(record.style in model.styles for record in records):
-        truth = [model.styles.index(record.style) for record in records]
-        summary["accuracy"] = float(np.mean(probs.argmax(axis=1) == truth))
-    cli.print_json(summary)
+    cli.print_json({"confidence": float(probs.max(axis=1).mean())})
     plain = None
     for temperature in ["1", *values.get("temperatures", "0,3,inf").split(",")]:
         weights = _tempered(probs, float(temperature)).tolist()
