@@ -1,7 +1,8 @@
 """Sets the pretrained branch beside Hugging Face Transformers, which it needs, with PyTorch.
 
 logits: the untrained model's distributions against the reference implementation's.
-baseline: T5 fine-tuned with the style as a text prefix, or with none. It prints its ROUGE.
+baseline: T5 fine-tuned with the style as a text prefix, or with none, and its ROUGE on any --input.
+compare: our --predictions for --input against those of the baseline in --output_dir, pair by pair.
 speed: headlines a second at beam 4, for --model and for the baseline in --output_dir.
 """
 
@@ -17,8 +18,10 @@ import numpy as np
 
 from shaped_tf import api, cli, runtime
 from shaped_tf.data.readers import read_records
-from shaped_tf.data.records import Record
+from shaped_tf.data.records import Fields, Record
+from shaped_tf.evaluation.inputs import read_aligned
 from shaped_tf.evaluation.rouge import NAMES, rouge
+from shaped_tf.evaluation.significance import paired
 from shaped_tf.iterables import batched
 
 _BATCH = 32
@@ -113,10 +116,26 @@ def _baseline(values: cli.Values) -> dict[str, Any]:
         optimizer.zero_grad()
     for part in (model, tokenizer):
         part.save_pretrained(values["output_dir"])
+    summary = {"pairs_seen": steps * _BATCH}
+    if "input" not in values:
+        return summary
     records = list(read_records(values["input"]))
     headlines = _translator(values["output_dir"])([_lead(r, values) for r in records])
-    scores = rouge(headlines, [record.target for record in records]).mean(axis=0)
-    return {"pairs_seen": steps * _BATCH, **dict(zip(NAMES, scores.tolist(), strict=True))}
+    return summary | _scored(headlines, records)[1]
+
+
+def _scored(headlines: list[str], records: list[Record]) -> tuple[np.ndarray, dict[str, Any]]:
+    """Gives each pair's ROUGE-L, and the means."""
+    scores = rouge(headlines, [record.target for record in records])
+    means = dict(zip(NAMES, scores.mean(axis=0).tolist(), strict=True))
+    return scores[:, 2], means | {"words": float(np.mean([len(h.split()) for h in headlines]))}
+
+
+def _compare(values: cli.Values) -> dict[str, Any]:
+    headlines, records = read_aligned(values["predictions"], values["input"], Fields())
+    written = _translator(values["output_dir"])([_lead(r, values) for r in records])
+    (ours, our_means), (theirs, their_means) = (_scored(h, records) for h in (headlines, written))
+    return {"shaped_tf": our_means, "baseline": their_means} | paired(ours, theirs, 1000, 0)
 
 
 def _translator(folder: str) -> Callable[[list[str]], list[str]]:
@@ -166,7 +185,7 @@ def _speed(values: cli.Values) -> dict[str, Any]:
     return results
 
 
-_TASKS = {"logits": _logits, "baseline": _baseline, "speed": _speed}
+_TASKS = {"logits": _logits, "baseline": _baseline, "compare": _compare, "speed": _speed}
 
 if __name__ == "__main__":
     command = cli.Command("benchmarks/pretrained.py", __doc__)
@@ -175,6 +194,7 @@ if __name__ == "__main__":
     command.flag("train", "The baseline's training records.")
     command.flag("input", "The records to headline.")
     command.flag("output_dir", "Where the fine-tuned baseline goes, or is.")
+    command.flag("predictions", "Our headlines for those records, as `predict` writes them.")
     command.flag("model", "A model of ours, for speed.")
     command.flag("minutes", "The baseline's wall time.", float, default=20)
     command.flag("prefix", "Whether the baseline is told the style.", bool, default=True)
