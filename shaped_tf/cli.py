@@ -86,14 +86,14 @@ class Command:
             raise ShapedError(f"--{missing[0]} is required. See --help.")
         return values
 
+    def _print_help(self) -> None:
+        program = self._name if self._name.endswith(".py") else f"-m shaped_tf.{self._name}"
+        usage = f"python {program} [--flagfile=FILE] [FLAGS]"
+        print(usage, "", self._summary, "", *self._help, sep="\n", flush=True)
+
     def run(self, action: Callable[[Values], int | None], argv: Sequence[str] | None) -> int:
         """Calls `action` with the flags, and returns the exit status."""
         argv = sys.argv[1:] if argv is None else argv
-        if {"--help", "-h", "--helpfull"} & set(argv):
-            program = self._name if self._name.endswith(".py") else f"-m shaped_tf.{self._name}"
-            usage = f"python {program} [--flagfile=FILE] [FLAGS]"
-            print(usage, "", self._summary, "", *self._help, sep="\n")
-            return 0
         if isinstance(sys.stdout, io.TextIOWrapper):  # Output is UTF-8, as input is, in any locale.
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
         logger = logging.getLogger("shaped_tf")
@@ -104,6 +104,9 @@ class Command:
         logger.setLevel(logging.INFO)
         logger.propagate = False
         try:
+            if {"--help", "-h", "--helpfull"} & set(argv):
+                self._print_help()
+                return 0
             return action(self.parse(argv)) or 0
         except ShapedError as error:
             logger.error("%s", error)
