@@ -1,6 +1,7 @@
 """Process-wide TensorFlow settings, which must be made before it first runs."""
 
 import os
+import platform
 
 
 def cores() -> int:
@@ -16,11 +17,14 @@ def concurrent_batches() -> int:
 
 
 def configure() -> None:
-    """Shares the cores out among concurrent batches, and quiets TensorFlow's log.
+    """Shares the cores out among concurrent batches, turns oneDNN on, and quiets TensorFlow's log.
 
     A GRU's operations are too small to split well, so two cores do more with a batch each than
     with half of every operation. Variables that the user has set are left alone.
     """
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(cores() // concurrent_batches()))
+    if platform.machine() == "x86_64":
+        # TensorFlow turns oneDNN on only for CPUs with AVX-512 VNNI or later, but older ones gain.
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ["KERAS_BACKEND"] = "tensorflow"
