@@ -7,12 +7,13 @@ import json
 import pathlib
 import random
 import sys
-from typing import Any
+from typing import Any, Literal
 
-from shaped_tf import api, cli
-from shaped_tf.data.readers import read_records
-from shaped_tf.data.records import Record, name_key
-from shaped_tf.data.samples import to_jsonl
+from shaped_tf import api
+from shaped_tf.common import cli
+from shaped_tf.preparation.samples import to_jsonl
+from shaped_tf.records.readers import read_records
+from shaped_tf.records.record import Record, name_key
 
 
 def _of_style(files: str, style: str) -> list[Record]:
@@ -69,7 +70,8 @@ def _run(values: cli.Values) -> None:
 
         def add(name: str = name, count: str = count, tune: str = tune) -> dict[str, Any]:
             (path := folder / f"{count}.jsonl").write_bytes(to_jsonl(pairs[: int(count)]))
-            return api.add_style(values["model_dir"], path, style, folder / name, tune=tune or None)
+            tuned: Literal["all", "private"] = "all" if tune == "all" else "private"
+            return dict(api.add_style(values["model_dir"], path, style, folder / name, tune=tuned))
 
         summary = stored(f"{name}-added", add)
         results[name] = summary | stored(name, lambda n=name: _measure(folder / n, style, new, old))

@@ -10,7 +10,8 @@ from typing import Any
 
 import psutil
 
-from shaped_tf import api, cli
+from shaped_tf import api
+from shaped_tf.common import cli
 
 RUNS: dict[str, dict[str, Any]] = {
     "one_process": {},

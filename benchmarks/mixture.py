@@ -9,10 +9,11 @@ import sys
 
 import numpy as np
 
-from shaped_tf import api, cli
-from shaped_tf.data.readers import read_records
+from shaped_tf import api
+from shaped_tf.common import cli
 from shaped_tf.evaluation.rouge import rouge
 from shaped_tf.evaluation.significance import paired
+from shaped_tf.records.readers import read_records
 
 
 def _tempered(probs: np.ndarray, temperature: float) -> np.ndarray:

@@ -15,9 +15,10 @@ import tempfile
 import time
 from typing import Any
 
-from shaped_tf import ShapedError, cli, runtime
-from shaped_tf.data.readers import read_records
-from shaped_tf.data.records import ROLES
+from shaped_tf import ShapedError
+from shaped_tf.common import cli, runtime
+from shaped_tf.records.readers import read_records
+from shaped_tf.records.record import ROLES
 
 
 def _enlarge(corpus: str, copies: int, path: pathlib.Path) -> None:

@@ -16,13 +16,14 @@ from typing import Any
 
 import numpy as np
 
-from shaped_tf import api, cli, runtime
-from shaped_tf.data.readers import read_records
-from shaped_tf.data.records import Fields, Record
+from shaped_tf import api
+from shaped_tf.common import cli, runtime
+from shaped_tf.common.iterables import batched
 from shaped_tf.evaluation.inputs import read_aligned
 from shaped_tf.evaluation.rouge import NAMES, rouge
 from shaped_tf.evaluation.significance import paired
-from shaped_tf.iterables import batched
+from shaped_tf.records.readers import read_records
+from shaped_tf.records.record import Fields, Record
 
 _BATCH = 32
 _LEADS = (
@@ -46,13 +47,14 @@ def _logits(values: cli.Values) -> dict[str, float]:
     runtime.configure()
     import tensorflow as tf
 
-    from shaped_tf.data import pipeline, tokens
-    from shaped_tf.data.tokenizer import Tokenizer
+    from shaped_tf.data import pipeline
     from shaped_tf.models.config import ModelConfig
     from shaped_tf.models.prediction import Routes
     from shaped_tf.models.shaped import Shaped
     from shaped_tf.pretrained import subwords, weights
     from shaped_tf.pretrained.checkpoint import Checkpoint
+    from shaped_tf.text import tokens
+    from shaped_tf.text.tokenizer import Tokenizer
 
     checkpoint = Checkpoint(values["pretrained"])
     vocabulary, rows = subwords.convert(checkpoint)

@@ -18,8 +18,8 @@ from typing import Any
 from speed.harness import alone, logger, race
 from speed.workload import Workload, write_stand_in
 
-from shaped_tf import cli, runtime
-from shaped_tf.errors import ShapedError
+from shaped_tf.common import cli, runtime
+from shaped_tf.common.errors import ShapedError
 from shaped_tf.training.config import PRESETS
 
 Report = dict[str, Any]

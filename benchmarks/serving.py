@@ -19,13 +19,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import psutil
 
-from shaped_tf import api, cli
+from shaped_tf import api
 from shaped_tf.client import Client
-from shaped_tf.data.readers import read_records
-from shaped_tf.data.records import Record
+from shaped_tf.common import cli
+from shaped_tf.records.readers import read_records
+from shaped_tf.records.record import Record
 
 if TYPE_CHECKING:
-    from shaped_tf.decoding.headliner import Headliner
+    from shaped_tf.inference.headliner import Headliner
 
 _SWAP_LIMIT_SECONDS = 300
 

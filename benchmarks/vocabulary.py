@@ -14,12 +14,13 @@ from typing import Any
 
 import regex
 
-from shaped_tf import ShapedError, cli, runtime
-from shaped_tf.data.config import PrepareOptions
-from shaped_tf.data.readers import read_records
-from shaped_tf.data.word_lists import read_names
-from shaped_tf.layout import aligned
-from shaped_tf.pitman_yor.saving import write_file
+from shaped_tf import ShapedError
+from shaped_tf.common import cli, runtime
+from shaped_tf.common.storage import write_text
+from shaped_tf.common.text_table import aligned
+from shaped_tf.preparation.config import PrepareOptions
+from shaped_tf.records.readers import read_records
+from shaped_tf.records.word_lists import read_names
 
 DISCOUNTS = (1, 0.8, 0.5, 0)
 TRAINED = {
@@ -42,20 +43,21 @@ def _write_lexicon(values: cli.Values, path: pathlib.Path) -> None:
         names.update(_NAME.findall(record.source))
     if not names:
         raise ShapedError("Give --lexicon, or --names_from with records that have names.")
-    write_file(path, "".join(f"{name}\n" for name in sorted(names)))
+    write_text(path, "".join(f"{name}\n" for name in sorted(names)))
 
 
 def _lengths(values: cli.Values, names: pathlib.Path) -> list[list[str]]:
     runtime.configure()
-    from shaped_tf.data import encoding, lexicon, vocabulary
-    from shaped_tf.data.spool import Pair
-    from shaped_tf.data.tokenizer import Tokenizer
+    from shaped_tf.preparation import lexicon, tokenizing
+    from shaped_tf.preparation.spool import Pair
+    from shaped_tf.text import vocabulary
+    from shaped_tf.text.tokenizer import Tokenizer
 
     train, valid = (
         [r for r in read_records(values[split], required=("source", "target")) if not r.blank]
         for split in ("train", "valid")
     )
-    counts = encoding.count_segments(
+    counts = tokenizing.count_segments(
         Pair(r.source.encode(), r.target.encode(), b"", 0) for r in train
     )
     listed = lexicon.read(PrepareOptions(lexicon=str(names)))
@@ -109,7 +111,7 @@ def _rouge(values: cli.Values, names: pathlib.Path) -> list[list[str]]:
             if json.loads(summary.splitlines()[-1])["last_step"] < steps:
                 raise ShapedError("train was stopped. Run this again to resume.")
             flags = {"input": values["valid"], "style_leads": 0, "output_format": "json"}
-            write_file(result, _command("evaluate", model=model, **flags))
+            write_text(result, _command("evaluate", model=model, **flags))
         report = json.loads(result.read_text(encoding="utf-8"))
         scores = [f"{report[name]:.2f}" for name in ("rouge1", "rouge2", "rougeL")]
         interval = "{:.2f}-{:.2f}".format(*report["intervals"]["rougeL"])
@@ -125,7 +127,7 @@ def _measure(values: cli.Values) -> None:
     stamp, names = folder / "inputs.json", folder / "lexicon.txt"
     if not stamp.exists():
         _write_lexicon(values, names)
-        write_file(stamp, json.dumps(inputs))
+        write_text(stamp, json.dumps(inputs))
     elif json.loads(stamp.read_text()) != inputs:
         raise ShapedError(f"{folder} was made from other inputs. Choose a new --output_dir.")
     print(aligned((_rouge if values.get("steps") else _lengths)(values, names)))

@@ -6,13 +6,16 @@
 import os
 from typing import TYPE_CHECKING
 
-from shaped_tf.errors import ShapedError
+from shaped_tf.common import moves
+from shaped_tf.common.errors import ShapedError
 
 if TYPE_CHECKING:
-    from shaped_tf.decoding.headliner import Headliner
+    from shaped_tf.inference.headliner import Headliner
 
 __version__ = "0.1.0"
 __all__ = ["ShapedError", "load"]
+
+moves.install()
 
 
 def load(path: "str | os.PathLike[str]") -> "Headliner":

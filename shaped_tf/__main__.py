@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 
 import shaped_tf
+from shaped_tf.common import cli
 
 COMMANDS = (
     "demo",
@@ -37,8 +38,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if name in COMMANDS:
         return importlib.import_module(f"shaped_tf.{name}").main(flags)
     if name in ("--help", "-h", "--version"):
-        print(f"shaped-tf {shaped_tf.__version__}" if name == "--version" else _usage())
-        return 0
+        text = f"shaped-tf {shaped_tf.__version__}" if name == "--version" else _usage()
+        return cli.Command("", None).run(lambda _: cli.print_text(text), [])
     print(f"error: No command {name!r}. The commands are: {', '.join(COMMANDS)}.", file=sys.stderr)
     return 1
 

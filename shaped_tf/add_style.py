@@ -3,17 +3,18 @@
 import sys
 from collections.abc import Sequence
 
-from shaped_tf import api, cli
+from shaped_tf import api
 from shaped_tf.adaptation.config import AddStyleOptions
-from shaped_tf.data.records import Fields
+from shaped_tf.common import cli
+from shaped_tf.records.record import Fields
 
 
 def _add_style(values: cli.Values) -> None:
     cli.print_json(api.add_style(**values))
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Runs the command."""
+def make_command() -> cli.Command:
+    """Declares the flags."""
     command = cli.Command("add_style", __doc__)
     command.flag("model_dir", "The trained model, which is left as it is.", required=True)
     command.flag(
@@ -25,7 +26,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     command.flag("output_dir", "The model directory to write.", required=True)
     command.options("Options:", AddStyleOptions)
     command.options("Input:", Fields)
-    return command.run(_add_style, argv)
+    return command
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs the command."""
+    return make_command().run(_add_style, argv)
 
 
 if __name__ == "__main__":

@@ -7,30 +7,33 @@ import logging
 import os
 import time
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, Unpack, cast, overload
 
-from shaped_tf import extras, runtime
+from shaped_tf import keywords, results
 from shaped_tf.adaptation import pairs as new_pairs
 from shaped_tf.adaptation.config import AddStyleOptions
-from shaped_tf.data.config import PrepareOptions
-from shaped_tf.data.files import Files, expand
-from shaped_tf.data.readers import read_records
-from shaped_tf.data.records import Fields, Record, tidy
+from shaped_tf.common import destination, extras, runtime, storage
+from shaped_tf.common.errors import ShapedError
+from shaped_tf.common.options import reject_unknown
 from shaped_tf.decoding.config import DecodeOptions
-from shaped_tf.errors import ShapedError
 from shaped_tf.evaluation import inputs
 from shaped_tf.evaluation.config import EvaluateOptions
 from shaped_tf.experiments.config import SET_BY_EXPERIMENT, ExperimentOptions
+from shaped_tf.models.card import read_card
 from shaped_tf.models.config import ModelConfig
 from shaped_tf.morphology.config import CompareOptions, SegmentOptions
 from shaped_tf.morphology.corpus import Corpus
-from shaped_tf.options import reject_unknown
+from shaped_tf.preparation.config import PrepareOptions
+from shaped_tf.records.files import Files, expand
+from shaped_tf.records.readers import read_records
+from shaped_tf.records.record import Fields, Record, tidy
 from shaped_tf.serving.config import ExportOptions, ServeOptions
-from shaped_tf.training import roles
-from shaped_tf.training.config import PRESETS, TrainOptions, with_defaults
+from shaped_tf.training import inheritance
+from shaped_tf.training.cluster import roles
+from shaped_tf.training.config import PRESETS, TrainOptions
 
 if TYPE_CHECKING:
-    from shaped_tf.decoding.headliner import Headliner, Result, Style
+    from shaped_tf.inference.headliner import Headliner, Result, Style
 
 Path = str | os.PathLike[str]
 logger = logging.getLogger(__name__)
@@ -41,9 +44,9 @@ def prepare(
     data_dir: Path,
     valid: Files | None = None,
     *,
-    preset: str = "small",
-    **options: Any,
-) -> dict[str, Any]:
+    preset: Literal["small", "tiny", "paper"] = "small",
+    **options: Unpack[keywords.PrepareKeywords],
+) -> results.DataStats:
     """Writes a data directory and returns its statistics. Options: `PrepareOptions`.
 
     The statistics say how much `preset` would truncate.
@@ -53,38 +56,48 @@ def prepare(
     config = ModelConfig(styles=("any",), vocab_size=0, **ModelConfig.pick(PRESETS[preset]))
     limits = {"source": config.max_source_length, "target": config.max_target_length}
     train_files, valid_files = expand(train), expand(valid) if valid else []
-    runtime.configure()
-    from shaped_tf.data import preparation, prepared
+    runtime.start_tensorflow()
+    from shaped_tf.data import prepared
+    from shaped_tf.preparation import steps
 
     subwords = None
     if settings.vocabulary_from:
-        from shaped_tf.models import directory
-
-        card = directory.read_card(settings.vocabulary_from)
+        card = read_card(settings.vocabulary_from)
         subwords = prepared.read_vocabulary(settings.vocabulary_from, card["vocabulary"])
     elif settings.pretrained:
         from shaped_tf.pretrained.checkpoint import Checkpoint
         from shaped_tf.pretrained.subwords import convert
 
         subwords = convert(Checkpoint(settings.pretrained)).vocabulary
-    return preparation.prepare(train_files, data_dir, valid_files, settings, limits, subwords)
+    stats = steps.prepare(train_files, data_dir, valid_files, settings, limits, subwords)
+    return cast(results.DataStats, stats)
 
 
-def train(data_dir: Path, model_dir: Path, **options: Any) -> dict[str, Any]:
-    """Trains or resumes, and returns a summary. Options: `TrainOptions` and `ModelConfig`."""
+def train(
+    data_dir: Path, model_dir: Path, **options: Unpack[keywords.TrainKeywords]
+) -> results.TrainSummary:
+    """Trains or resumes, and returns a summary. Options: `TrainOptions` and `ModelConfig`.
+
+    A run that resumes takes those that are not given from its model card.
+    """
     started = time.monotonic()
     reject_unknown(options, TrainOptions, ModelConfig)
-    values = with_defaults(_given(options))
+    values = inheritance.complete(_given(options), os.fspath(model_dir))
     settings = TrainOptions(**TrainOptions.pick(values))
     ModelConfig.check(values)
     runtime.configure()
     paths = os.fspath(data_dir), os.fspath(model_dir)
-    return roles.play(*paths, ModelConfig.pick(values), settings, started)
+    summary = roles.run_task(*paths, ModelConfig.pick(values), settings, started)
+    return cast(results.TrainSummary, summary)
 
 
 def add_style(
-    model_dir: Path, input: Files, style: str, output_dir: Path, **options: Any
-) -> dict[str, Any]:
+    model_dir: Path,
+    input: Files,
+    style: str,
+    output_dir: Path,
+    **options: Unpack[keywords.AddStyleKeywords],
+) -> results.AddedStyle:
     """Writes a copy of a model with one more style. Options: `AddStyleOptions` and `Fields`."""
     started = time.monotonic()
     reject_unknown(options, AddStyleOptions, Fields)
@@ -92,18 +105,19 @@ def add_style(
     if not (style := tidy(style)):
         raise ShapedError("The new style needs a name.")
     pairs = new_pairs.read(input, Fields(**Fields.pick(options)), style)
-    runtime.configure()
+    runtime.start_tensorflow()
     from shaped_tf.adaptation import adding
 
-    return adding.add_style(os.fspath(model_dir), pairs, os.fspath(output_dir), settings, started)
+    added = adding.add_style(os.fspath(model_dir), pairs, os.fspath(output_dir), settings, started)
+    return cast(results.AddedStyle, added)
 
 
 def load(model: "Path | Headliner") -> "Headliner":
     """Opens a model directory, an export, or a folder of exports (the newest version)."""
     if not isinstance(model, str | os.PathLike):
         return model
-    runtime.configure()
-    from shaped_tf.serving import loading
+    runtime.start_tensorflow()
+    from shaped_tf.inference import loading
 
     return loading.load(model)
 
@@ -117,7 +131,7 @@ def predict(
     attention: bool = False,
     score_targets: bool = False,
     batch_size: int | None = None,
-    **options: Any,
+    **options: Unpack[keywords.PredictKeywords],
 ) -> Iterator[tuple[Record, "Result"]]:
     """Streams each record of `input` with its headline. Options: `DecodeOptions` and `Fields`."""
     reject_unknown(options, DecodeOptions, Fields)
@@ -125,7 +139,7 @@ def predict(
     required = ("source", "target") if score_targets else ("source",)
     records = read_records(input, Fields(**Fields.pick(options)), required)
     headliner = load(model)
-    from shaped_tf.decoding.streaming import headline_records
+    from shaped_tf.inference.streaming import headline_records
 
     given = {"prefix": prefix, "attention": attention, "batch_size": batch_size}
     decoding = DecodeOptions.pick(options)
@@ -140,17 +154,18 @@ def distill(
     styles: str = "",
     own_style: bool = False,
     batch_size: int | None = None,
-    **options: Any,
-) -> dict[str, int]:
+    **options: Unpack[keywords.PredictKeywords],
+) -> results.DistilledCounts:
     """Writes the model's headlines for `input` as training pairs. Options: those of `predict`."""
     reject_unknown(options, DecodeOptions, Fields)
     DecodeOptions.check(options)
     records = read_records(input, Fields(**Fields.pick(options)))
     teacher = load(model)
-    from shaped_tf.decoding import distillation
+    from shaped_tf.adaptation import distillation
 
     decoding = {"batch_size": batch_size, **DecodeOptions.pick(options)}
-    return distillation.distill(teacher, records, output_dir, styles, own_style, decoding)
+    counts = distillation.distill(teacher, records, output_dir, styles, own_style, decoding)
+    return cast(results.DistilledCounts, counts)
 
 
 def evaluate(
@@ -161,8 +176,8 @@ def evaluate(
     references: Files | None = None,
     other_references: Files | None = None,
     batch_size: int | None = None,
-    **options: Any,
-) -> dict[str, Any]:
+    **options: Unpack[keywords.EvaluateKeywords],
+) -> results.Evaluation:
     """Scores `model` on `input`, or `predictions` against `references`.
 
     Options: `EvaluateOptions`, `DecodeOptions` and `Fields`.
@@ -175,18 +190,18 @@ def evaluate(
         aligned = inputs.read_aligned(predictions, references, fields, other_references)
         from shaped_tf.evaluation.scoring import score_headlines
 
-        return score_headlines(*aligned, settings)
+        return cast(results.Evaluation, score_headlines(*aligned, settings))
     if not (model and input) or predictions or references:
         raise ShapedError("Give --model and --input, or --predictions and --references.")
     records = inputs.read_pairs(input, fields, other_references)
     headliner = load(model)
-    from shaped_tf.decoding.streaming import warn_truncated
     from shaped_tf.evaluation.scoring import score_model
+    from shaped_tf.inference.streaming import warn_truncated
 
     decoding = {"batch_size": batch_size, **DecodeOptions.pick(options)}
     report = score_model(headliner, records, settings, decoding)
     warn_truncated(headliner, report["truncated"])
-    return report
+    return cast(results.Evaluation, report)
 
 
 def experiment(
@@ -198,8 +213,8 @@ def experiment(
     train: Files | None = None,
     valid: Files | None = None,
     vocab_size: int | None = None,
-    **options: Any,
-) -> dict[str, Any]:
+    **options: Unpack[keywords.ExperimentKeywords],
+) -> results.ExperimentResults:
     """Runs or resumes the paper's comparison, writes its report, and returns `results.json`.
 
     Options: `ExperimentOptions` and, for every system, those of `train` and `evaluate`.
@@ -217,46 +232,63 @@ def experiment(
     test_files = [path for files in (test, unseen) if files for path in expand(files)]
     if train and not test_files:
         raise ShapedError("--train needs --test.")
-    runtime.configure()
-    from shaped_tf import storage
-    from shaped_tf.experiments import corpus, results, runner
+    runtime.start_tensorflow()
+    from shaped_tf.data import prepared
+    from shaped_tf.experiments import corpus, runner
+    from shaped_tf.experiments.results import summarize
 
     with extras.needed("plots", "The report"):
         from shaped_tf.experiments import report
+    destination.check_shared(output_dir, runner.FOLDER, "output_dir")
     tests = corpus.read_tests(test_files, Fields(**fields)) if test_files else []
     data_dir = os.fspath(data_dir or storage.join(output_dir, "data"))
-    if train and not storage.gfile.exists(data_dir):
+    if train and not prepared.KIND.is_at(data_dir):
         prepare(train, data_dir, valid, vocab_size=vocab_size, **fields)
     elif train:
         logger.info("Using the data already prepared in %s.", data_dir)
-    pairs = corpus.Corpus.open(data_dir, tests)
-    running = runner.Runner(os.fspath(output_dir), pairs, settings, flags)
-    summary = results.summarize(running.run(), pairs, running.settings["steps"], flags)
+    with prepared.PreparedData.held(data_dir):
+        pairs = corpus.Corpus.open(data_dir, tests)
+        running = runner.Runner(os.fspath(output_dir), pairs, settings, flags)
+        summary = summarize(running.run(), pairs, running.settings["steps"], flags)
     report.write(output_dir, summary)
-    return summary
+    return cast(results.ExperimentResults, summary)
 
 
-def export(model_dir: Path, export_dir: Path, **options: Any) -> str:
+def export(model_dir: Path, export_dir: Path, **options: Unpack[keywords.ExportKeywords]) -> str:
     """Writes `export_dir/VERSION` and returns it. Options: `ExportOptions` and `DecodeOptions`."""
     reject_unknown(options, ExportOptions, DecodeOptions)
     DecodeOptions.check(options)
     settings = ExportOptions(**ExportOptions.pick(options))
-    runtime.configure()
+    runtime.start_tensorflow()
     from shaped_tf.serving import exporting
 
     return exporting.export(model_dir, export_dir, settings, DecodeOptions.pick(options))
 
 
-def serve(model_base_path: Path, **options: Any) -> None:
+def serve(model_base_path: Path, **options: Unpack[keywords.ServeKeywords]) -> None:
     """Serves the newest export under a base path until interrupted. Options: `ServeOptions`."""
     settings = ServeOptions().replace(**options)
-    runtime.configure()
+    runtime.start_tensorflow()
     with extras.needed("serve", "Serving"):
         from shaped_tf.serving import server
     server.run(os.fspath(model_base_path), settings)
 
 
-def segment(input: Files, compare_dir: Path | None = None, **options: Any) -> dict[str, Any]:
+@overload
+def segment(
+    input: Files, compare_dir: None = None, **options: Unpack[keywords.SegmentKeywords]
+) -> results.Segmentation: ...
+
+
+@overload
+def segment(
+    input: Files, compare_dir: Path, **options: Unpack[keywords.SegmentKeywords]
+) -> results.DiscountComparison: ...
+
+
+def segment(
+    input: Files, compare_dir: Path | None = None, **options: Unpack[keywords.SegmentKeywords]
+) -> results.Segmentation | results.DiscountComparison:
     """Splits a list's words into stems and suffixes. Options: `SegmentOptions`.
 
     With `compare_dir`, it compares discounts and baselines instead. Options: `CompareOptions` too.
@@ -272,10 +304,11 @@ def segment(input: Files, compare_dir: Path | None = None, **options: Any) -> di
     if compare_dir:
         from shaped_tf.morphology import comparison
 
-        return comparison.compare(corpus, os.fspath(compare_dir), settings, runs)
+        report = comparison.compare(corpus, os.fspath(compare_dir), settings, runs)
+        return cast(results.DiscountComparison, report)
     from shaped_tf.morphology import segmenting
 
-    return segmenting.segment(corpus, settings)
+    return cast(results.Segmentation, segmenting.segment(corpus, settings))
 
 
 def _given(options: Mapping[str, Any]) -> dict[str, Any]:

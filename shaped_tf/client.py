@@ -5,9 +5,9 @@ import urllib.error
 import urllib.parse
 import urllib.request
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, overload
 
-from shaped_tf.errors import ShapedError
+from shaped_tf.common.errors import ShapedError
 
 Row = dict[str, Any]
 _ROWS_PER_REQUEST = 32
@@ -38,22 +38,42 @@ class Client:
             self._url += f"/versions/{version}"
         self._timeout = timeout
 
+    @overload
+    def generate(self, text: str, style: str = "", max_chars: int = 0, prefix: str = "") -> Row: ...  # type: ignore[overload-overlap]
+
+    @overload
+    def generate(
+        self, text: Sequence[str], style: str = "", max_chars: int = 0, prefix: str = ""
+    ) -> list[Row]: ...
+
     def generate(
         self, text: str | Sequence[str], style: str = "", max_chars: int = 0, prefix: str = ""
-    ) -> Any:
+    ) -> Row | list[Row]:
         """Gives `headline`, `score`, `style_probs` and `style_used`. No style means the mixture."""
         if max_chars or prefix:
             return self._each("constrained", text, style=style, max_chars=max_chars, prefix=prefix)
         return self._each("styled", text, style=style)
 
-    def blend(self, text: str | Sequence[str], weights: Mapping[str, float]) -> Any:
+    @overload
+    def blend(self, text: str, weights: Mapping[str, float]) -> Row: ...  # type: ignore[overload-overlap]
+
+    @overload
+    def blend(self, text: Sequence[str], weights: Mapping[str, float]) -> list[Row]: ...
+
+    def blend(self, text: str | Sequence[str], weights: Mapping[str, float]) -> Row | list[Row]:
         """Writes with a weight for each of some styles."""
         styles = self.styles()
         if unknown := [name for name in weights if name not in styles]:
             raise ShapedError(f"Cannot blend {unknown[0]!r}. The model knows {', '.join(styles)}.")
         return self._each("blend", text, style_weights=[weights.get(s, 0.0) for s in styles])
 
-    def alternatives(self, text: str | Sequence[str], style: str = "") -> Any:
+    @overload
+    def alternatives(self, text: str, style: str = "") -> Row: ...  # type: ignore[overload-overlap]
+
+    @overload
+    def alternatives(self, text: Sequence[str], style: str = "") -> list[Row]: ...
+
+    def alternatives(self, text: str | Sequence[str], style: str = "") -> Row | list[Row]:
         """Gives the n best headlines, with attention."""
         return self._each("alternatives", text, style=style)
 

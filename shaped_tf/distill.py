@@ -3,17 +3,18 @@
 import sys
 from collections.abc import Sequence
 
-from shaped_tf import api, cli
-from shaped_tf.data.records import Fields
+from shaped_tf import api
+from shaped_tf.common import cli
 from shaped_tf.decoding.config import DecodeOptions
+from shaped_tf.records.record import Fields
 
 
 def _distill(values: cli.Values) -> None:
     cli.print_json(api.distill(**values))
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Runs the command."""
+def make_command() -> cli.Command:
+    """Declares the flags."""
     command = cli.Command("distill", __doc__)
     command.flag("model", "The teacher: a model directory or an export.", required=True)
     command.flag("input", "Leads, as records or one a line.", required=True)
@@ -23,7 +24,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     command.flag("batch_size", "Leads decoded together.", int, default=32)
     command.options("Decoding:", DecodeOptions, without=["n_best"])
     command.options("Input:", Fields)
-    return command.run(_distill, argv)
+    return command
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs the command."""
+    return make_command().run(_distill, argv)
 
 
 if __name__ == "__main__":

@@ -4,10 +4,11 @@ import json
 import sys
 from collections.abc import Sequence
 
-from shaped_tf import api, cli
-from shaped_tf.data.records import Fields
+from shaped_tf import api
+from shaped_tf.common import cli
 from shaped_tf.decoding.config import DecodeOptions
 from shaped_tf.evaluation.config import EvaluateOptions
+from shaped_tf.records.record import Fields
 
 
 def _evaluate(values: cli.Values) -> None:
@@ -15,11 +16,13 @@ def _evaluate(values: cli.Values) -> None:
     report = api.evaluate(**values)
     from shaped_tf.evaluation.table import format_report  # Slow to import, so not for --help.
 
-    print(json.dumps(report, indent=2, ensure_ascii=False) if as_json else format_report(report))
+    cli.print_text(
+        json.dumps(report, indent=2, ensure_ascii=False) if as_json else format_report(report)
+    )
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Runs the command."""
+def make_command() -> cli.Command:
+    """Declares the flags."""
     command = cli.Command("evaluate", __doc__)
     command.flag("model", "A model directory or an export.")
     command.flag("input", "Records with a source and a target.")
@@ -33,7 +36,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         "Decoding. A model may store other defaults:", DecodeOptions, without=["n_best"]
     )
     command.options("Input:", Fields)
-    return command.run(_evaluate, argv)
+    return command
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs the command."""
+    return make_command().run(_evaluate, argv)
 
 
 if __name__ == "__main__":

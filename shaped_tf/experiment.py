@@ -6,13 +6,14 @@ Run it again to resume. The test pairs of styles that were not trained on make t
 import sys
 from collections.abc import Sequence
 
-from shaped_tf import api, cli
-from shaped_tf.data.config import PrepareOptions
-from shaped_tf.data.records import Fields
+from shaped_tf import api
+from shaped_tf.common import cli
 from shaped_tf.decoding.config import DecodeOptions
 from shaped_tf.evaluation.config import EvaluateOptions
 from shaped_tf.experiments.config import SET_BY_EXPERIMENT, ExperimentOptions
 from shaped_tf.models.config import ModelConfig
+from shaped_tf.preparation.config import PrepareOptions
+from shaped_tf.records.record import Fields
 from shaped_tf.training.config import TrainOptions
 
 
@@ -20,12 +21,12 @@ def _experiment(values: cli.Values) -> None:
     results = api.experiment(**values)
     from shaped_tf.experiments import tables  # Slow to import, so not for --help.
 
-    print(*(table.as_text() for table in tables.make(results)), sep="\n\n")
-    print(f"\nThe report is {values['output_dir'].rstrip('/')}/report.html")
+    cli.print_text("\n\n".join(table.as_text() for table in tables.make(results)))
+    cli.print_text(f"\nThe report is {values['output_dir'].rstrip('/')}/report.html")
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Runs the command."""
+def make_command() -> cli.Command:
+    """Declares the flags."""
     command = cli.Command("experiment", __doc__)
     command.flag("output_dir", "Where models, results.json and report.html go.", required=True)
     command.flag("data_dir", "What `prepare` wrote. Or give --train.")
@@ -44,7 +45,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     ):
         shadowed = ["seed"] if options is DecodeOptions else []
         command.options(title, options, without=[*SET_BY_EXPERIMENT, *shadowed])
-    return command.run(_experiment, argv)
+    return command
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs the command."""
+    return make_command().run(_experiment, argv)
 
 
 if __name__ == "__main__":

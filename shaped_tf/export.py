@@ -3,13 +3,14 @@
 import sys
 from collections.abc import Sequence
 
-from shaped_tf import api, cli
+from shaped_tf import api
+from shaped_tf.common import cli
 from shaped_tf.decoding.config import DecodeOptions
 from shaped_tf.serving.config import ExportOptions
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Runs the command."""
+def make_command() -> cli.Command:
+    """Declares the flags."""
     command = cli.Command("export", __doc__)
     command.flag("model_dir", "What `train` wrote.", required=True)
     command.flag("export_dir", "TF Serving's base path, such as saved_models/NAME.", required=True)
@@ -17,7 +18,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     command.options(
         "Decoding, fixed in the signatures. The model's own defaults apply:", DecodeOptions
     )
-    return command.run(lambda values: print(api.export(**values)), argv)
+    return command
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs the command."""
+    return make_command().run(lambda values: cli.print_text(api.export(**values)), argv)
 
 
 if __name__ == "__main__":

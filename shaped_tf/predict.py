@@ -5,13 +5,14 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from shaped_tf import api, cli
-from shaped_tf.data.records import Fields, Record
+from shaped_tf import api
+from shaped_tf.common import cli
+from shaped_tf.common.errors import ShapedError
 from shaped_tf.decoding.config import DecodeOptions
-from shaped_tf.errors import ShapedError
+from shaped_tf.records.record import Fields, Record
 
 if TYPE_CHECKING:
-    from shaped_tf.decoding.headliner import Result
+    from shaped_tf.inference.headliner import Result
 
 
 def _weights(text: str) -> dict[str, float]:
@@ -42,18 +43,18 @@ def _predict(values: cli.Values) -> None:
         if "style" in values:
             raise ShapedError("Give --style or --style_weights, not both.")
         values["style"] = _weights(values.pop("style_weights"))
-    for record, result in api.predict(**{"input": "-", **values}):
+    values.setdefault("input", "-")
+    for record, result in api.predict(**values):
         if jsonl:
             cli.print_json(_as_json(record, result, values))
         elif result.target_log_prob is not None:
-            print(f"{result.target_log_prob:.4f}" if record.source else "")
+            cli.print_text(f"{result.target_log_prob:.4f}" if record.source else "")
         else:
-            print(result.headline)
-    sys.stdout.flush()
+            cli.print_text(result.headline)
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Runs the command."""
+def make_command() -> cli.Command:
+    """Declares the flags."""
     command = cli.Command("predict", __doc__)
     command.flag("model", "A model directory or an export.", required=True)
     command.flag("input", "Records, or plain text with one lead a line.", default="-")
@@ -66,7 +67,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     command.flag("output_format", "What a line holds.", default="text", choices=("text", "jsonl"))
     command.options("Decoding. A model may store other defaults:", DecodeOptions)
     command.options("Input:", Fields)
-    return command.run(_predict, argv)
+    return command
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs the command."""
+    return make_command().run(_predict, argv)
 
 
 if __name__ == "__main__":

@@ -3,19 +3,20 @@
 import sys
 from collections.abc import Sequence
 
-from shaped_tf import api, cli
-from shaped_tf.data.config import PrepareOptions
-from shaped_tf.data.records import Fields
-from shaped_tf.data.summary import format_summary
+from shaped_tf import api
+from shaped_tf.common import cli
+from shaped_tf.preparation.config import PrepareOptions
+from shaped_tf.preparation.summary import format_summary
+from shaped_tf.records.record import Fields
 from shaped_tf.training.config import PRESETS
 
 
 def _prepare(values: cli.Values) -> None:
-    print(format_summary(api.prepare(**values), values["data_dir"]))
+    cli.print_text(format_summary(api.prepare(**values), values["data_dir"]))
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Runs the command."""
+def make_command() -> cli.Command:
+    """Declares the flags."""
     command = cli.Command("prepare", __doc__)
     command.flag(
         "train",
@@ -28,7 +29,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     command.flag("preset", "Whose truncation to report.", default="small", choices=list(PRESETS))
     command.options("Options:", PrepareOptions, without=Fields.names())
     command.options("Input:", Fields)
-    return command.run(_prepare, argv)
+    return command
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs the command."""
+    return make_command().run(_prepare, argv)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,8 @@
 import sys
 from collections.abc import Sequence
 
-from shaped_tf import api, cli
+from shaped_tf import api
+from shaped_tf.common import cli
 from shaped_tf.morphology.config import CompareOptions, SegmentOptions
 from shaped_tf.morphology.table import format_comparison, format_splits
 
@@ -14,11 +15,13 @@ def _segment(values: cli.Values) -> None:
     if as_json:
         cli.print_json(report)
     else:
-        print(format_comparison(report) if values.get("compare_dir") else format_splits(report))
+        cli.print_text(
+            format_comparison(report) if values.get("compare_dir") else format_splits(report)
+        )
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Runs the command."""
+def make_command() -> cli.Command:
+    """Declares the flags."""
     command = cli.Command("segment", __doc__)
     command.flag(
         "input",
@@ -34,7 +37,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     command.options("Options:", SegmentOptions)
     command.options("With --compare_dir:", CompareOptions)
-    return command.run(_segment, argv)
+    return command
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs the command."""
+    return make_command().run(_segment, argv)
 
 
 if __name__ == "__main__":

@@ -3,16 +3,22 @@
 import sys
 from collections.abc import Sequence
 
-from shaped_tf import api, cli
+from shaped_tf import api
+from shaped_tf.common import cli
 from shaped_tf.serving.config import ServeOptions
+
+
+def make_command() -> cli.Command:
+    """Declares the flags."""
+    command = cli.Command("serve", __doc__)
+    command.flag("model_base_path", "The folder that holds the version folders.", required=True)
+    command.options("Server:", ServeOptions)
+    return command
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs the command."""
-    command = cli.Command("serve", __doc__)
-    command.flag("model_base_path", "The folder that holds the version folders.", required=True)
-    command.options("Server:", ServeOptions)
-    return command.run(lambda values: api.serve(**values), argv)
+    return make_command().run(lambda values: api.serve(**values), argv)
 
 
 if __name__ == "__main__":

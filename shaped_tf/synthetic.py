@@ -3,9 +3,10 @@
 import json
 import os
 import random
+import re
 from collections.abc import Iterator
 
-from shaped_tf.errors import ShapedError
+from shaped_tf.common import destination, storage
 
 STYLES = ("tabloid", "wire", "broadsheet")
 
@@ -75,10 +76,14 @@ def records(count: int, seed: int = 0) -> Iterator[dict[str, str]]:
 
 
 def write(path: str | os.PathLike[str], count: int, seed: int = 0) -> None:
-    """Writes `records` as JSON Lines."""
-    try:
-        os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
-        with open(path, "w", encoding="utf-8") as file:
-            file.writelines(json.dumps(record) + "\n" for record in records(count, seed))
-    except OSError as error:
-        raise ShapedError(f"Cannot write {path}: {error.strerror}") from error
+    """Writes `records` as JSON Lines. It replaces only a file that it wrote."""
+    destination.check_file(path, _is_synthetic)
+    storage.makedirs(os.path.dirname(path) or ".")
+    storage.write_text(path, "".join(json.dumps(record) + "\n" for record in records(count, seed)))
+
+
+def _is_synthetic(path: str | os.PathLike[str]) -> bool:
+    leads = "|".join(re.sub(r"\\{\w+\\}", r"\\w+", re.escape(lead)) for lead in _LEADS)
+    start = re.compile(rf'{{"source": "({leads})'.encode())
+    with storage.open_file(path, "rb") as file:
+        return all(map(start.match, file))

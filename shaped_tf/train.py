@@ -4,7 +4,8 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from shaped_tf import api, cli
+from shaped_tf import api
+from shaped_tf.common import cli
 from shaped_tf.models.config import ModelConfig
 from shaped_tf.training.config import TrainOptions
 
@@ -17,14 +18,25 @@ def _train(values: cli.Values) -> int:
     return 128 + signal.Signals[reason] if reason.startswith("SIG") else 0
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Runs the command."""
+def make_command() -> cli.Command:
+    """Declares the flags."""
     command = cli.Command("train", __doc__)
     command.flag("data_dir", "What `prepare` wrote.", required=True)
     command.flag("model_dir", "Where the model, checkpoints and logs go.", required=True)
-    command.options("Training, with preset small's defaults:", TrainOptions)
-    command.options("Model, with preset small's defaults:", ModelConfig)
-    return command.run(_train, argv)
+    command.options(
+        "Training. The defaults are preset small's, or those of the run that is resumed:",
+        TrainOptions,
+    )
+    command.options(
+        "Model. The defaults are preset small's, or those of the model that it goes on from:",
+        ModelConfig,
+    )
+    return command
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs the command."""
+    return make_command().run(_train, argv)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,8 @@ import shutil
 import hypothesis
 import pytest
 
-from shaped_tf import api, runtime, synthetic
+from shaped_tf import api, synthetic
+from shaped_tf.common import runtime
 from tests.helpers import Process, made_once
 
 runtime.configure()

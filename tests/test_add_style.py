@@ -7,8 +7,8 @@ import tensorflow as tf
 
 from shaped_tf import ShapedError, api, synthetic
 from shaped_tf.adaptation import recognition, surgery
-from shaped_tf.decoding.stepper import ModelStepper
 from shaped_tf.evaluation.rouge import rouge
+from shaped_tf.inference.stepper import ModelStepper
 from shaped_tf.models import directory
 from shaped_tf.models.exemplars import Exemplars
 from shaped_tf.models.prediction import Routes

@@ -10,7 +10,7 @@ import pyarrow.parquet
 import pytest
 
 from shaped_tf import ShapedError
-from shaped_tf.data.readers import read_records
+from shaped_tf.records.readers import read_records
 from tests.test_readers import ALL, OBJECTS, ROWS, read
 
 SHEET = "xl/worksheets/sheet1.xml"
@@ -81,7 +81,7 @@ def test_a_workbook_expands_no_entities_and_has_a_limit(tmp_path, monkeypatch):
     with pytest.raises(ShapedError, match=r"b\.xlsx decompresses to over 33,554,432 bytes"):
         next(read_records(tmp_path / "b.xlsx"))
     content = workbook(tmp_path, Data=[ALL, *[["x" * 999] * 3] * 100, ["y" * 30_000]])
-    monkeypatch.setattr("shaped_tf.data.formats.xlsx.MAX_BYTES", 2 * len(content))
+    monkeypatch.setattr("shaped_tf.records.formats.xlsx.MAX_BYTES", 2 * len(content))
     with pytest.raises(ShapedError, match=r"a\.xlsx decompresses to over"):
         read(tmp_path, "a.xlsx", content)
 

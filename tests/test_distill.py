@@ -1,8 +1,8 @@
 import pytest
 
 from shaped_tf import ShapedError, api
-from shaped_tf.data.readers import read_records
-from shaped_tf.decoding import distillation
+from shaped_tf.adaptation import distillation
+from shaped_tf.records.readers import read_records
 from tests.helpers import write_jsonl
 from tests.test_inference import LEAD, WRITTEN
 

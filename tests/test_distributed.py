@@ -12,8 +12,8 @@ import pytest
 
 from shaped_tf import ShapedError, api
 from shaped_tf.training import checkpoints
-from shaped_tf.training.cluster import Cluster
-from shaped_tf.training.launcher import loopback_cluster
+from shaped_tf.training.cluster.launcher import loopback_cluster
+from shaped_tf.training.cluster.tf_config import Cluster
 from tests.helpers import Process, checkpoint_steps, wait_for, write_jsonl
 
 QUICK = {"preset": "tiny", "valid_pairs": 0, "threads": 1, "checkpoint_steps": 5, "peer_timeout": 8}

@@ -10,9 +10,6 @@ import tensorflow as tf
 from shaped_tf import ShapedError, api, experiment
 from shaped_tf.data import pipeline
 from shaped_tf.data.prepared import PreparedData
-from shaped_tf.data.readers import read_records
-from shaped_tf.data.records import Fields, Record
-from shaped_tf.decoding.stepper import ModelStepper
 from shaped_tf.evaluation import significance
 from shaped_tf.evaluation.config import EvaluateOptions
 from shaped_tf.evaluation.rouge import rouge
@@ -20,7 +17,10 @@ from shaped_tf.experiments import corpus as corpora
 from shaped_tf.experiments import report, results, runner, trial
 from shaped_tf.experiments.config import ExperimentOptions
 from shaped_tf.experiments.systems import SYSTEMS
+from shaped_tf.inference.stepper import ModelStepper
 from shaped_tf.models.prediction import Routes
+from shaped_tf.records.readers import read_records
+from shaped_tf.records.record import Fields, Record
 from tests.helpers import as_flags, write_jsonl
 from tests.test_model import make_batch, random_model
 
@@ -99,7 +99,7 @@ def planned(monkeypatch, headliner):
         summary = {"last_step": options.max_steps or 90, "parameters": 1, "validation": {}}
         return {**summary, "stopped_by": "SIGINT" if len(asked) == 3 else "max_steps"}
 
-    monkeypatch.setattr(runner.roles, "play", play)
+    monkeypatch.setattr(runner.roles, "run_task", play)
     monkeypatch.setattr(runner.loading, "load", lambda _: headliner)
     monkeypatch.setattr(runner.trial, "score", lambda *_: {})
     return asked
@@ -201,6 +201,6 @@ def test_the_command_runs_and_then_has_nothing_left_to_do(corpus, tmp_path, caps
     assert experiment.main(as_flags(**flags)) == 0
     assert "\nS-one-hot " in capsys.readouterr().out
     first = (tmp_path / "report.html").read_bytes()
-    monkeypatch.delattr(runner.roles, "play")
+    monkeypatch.delattr(runner.roles, "run_task")
     assert api.experiment(**flags)["steps"] == 2
     assert (tmp_path / "report.html").read_bytes() == first

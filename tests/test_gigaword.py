@@ -6,10 +6,10 @@ import pytest
 from hypothesis import strategies
 
 from shaped_tf import prepare
-from shaped_tf.data import rush
-from shaped_tf.data.formats import gigaword
-from shaped_tf.data.readers import read_records
-from shaped_tf.data.records import Record
+from shaped_tf.preparation import rush
+from shaped_tf.records.formats import gigaword
+from shaped_tf.records.readers import read_records
+from shaped_tf.records.record import Record
 from tests.helpers import ROOT
 
 LEAD = "Mayor Tamvik of Norpel opened a bridge for 1,200 cars on Monday."

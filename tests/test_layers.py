@@ -4,11 +4,11 @@ import pytest
 import tensorflow as tf
 
 from shaped_tf.layers.additive_attention import AdditiveAttention
-from shaped_tf.layers.branches import GRUBranches
 from shaped_tf.layers.copy_mechanism import CUES, CopyMechanism
-from shaped_tf.layers.gru_bank import GRUBank
-from shaped_tf.layers.gru_decoder import GRUDecoder
-from shaped_tf.layers.gru_encoder import GRUEncoder
+from shaped_tf.layers.gru.bank import GRUBank
+from shaped_tf.layers.gru.branches import GRUBranches
+from shaped_tf.layers.gru.decoder import GRUDecoder
+from shaped_tf.layers.gru.encoder import GRUEncoder
 from shaped_tf.layers.output_network import OutputNetwork
 from shaped_tf.layers.style_adapter import StyleAdapter
 from shaped_tf.layers.style_classifier import StyleClassifier

@@ -4,9 +4,11 @@ import pytest
 import sentencepiece
 
 from shaped_tf import ShapedError, api, synthetic
-from shaped_tf.data import encoding, lexicon, vocabulary, word_lists
-from shaped_tf.data.config import PrepareOptions
-from shaped_tf.data.spool import Pair
+from shaped_tf.preparation import lexicon, tokenizing
+from shaped_tf.preparation.config import PrepareOptions
+from shaped_tf.preparation.spool import Pair
+from shaped_tf.records import word_lists
+from shaped_tf.text import vocabulary
 from tests.helpers import write_jsonl
 
 RECORDS = list(synthetic.records(150, seed=0))
@@ -32,7 +34,7 @@ def pieces(proto, word):
 
 def test_discount_one_learns_from_tokens_and_zero_from_types(prepared):
     pairs = [Pair(r["source"].encode(), r["target"].encode(), b"", 0) for r in RECORDS]
-    counts = encoding.count_segments(pairs)
+    counts = tokenizing.count_segments(pairs)
     tokens, types = (prepared(vocabulary_discount=d)[0] for d in (1, 0))
     assert tokens == vocabulary.learn(counts, 400).proto
     assert types == vocabulary.learn(dict.fromkeys(counts, 1), 400).proto != tokens

@@ -4,8 +4,8 @@ import pytest
 import tensorflow as tf
 
 from shaped_tf.data.pipeline import BATCH_SPEC
-from shaped_tf.decoding.stepper import ModelStepper
-from shaped_tf.layers import gru_bank, keras_gru
+from shaped_tf.inference.stepper import ModelStepper
+from shaped_tf.layers.gru import bank, cudnn
 from shaped_tf.models import objective
 from shaped_tf.models.config import ModelConfig
 from shaped_tf.models.prediction import Routes
@@ -112,8 +112,8 @@ def test_likeliest_finds_the_best_pieces_among_many_blocks():
 
 def test_the_gpu_path_through_keras_grus_has_the_same_gradients(model, monkeypatch):
     expected = gradients_of(model, "loss", make_batch())
-    monkeypatch.setattr(keras_gru, "preferred", lambda: True)
-    monkeypatch.delattr(gru_bank, "gru_scan")
+    monkeypatch.setattr(cudnn, "preferred", lambda: True)
+    monkeypatch.delattr(bank, "gru_scan")
     for name, gradient in gradients_of(model, "loss", make_batch()).items():
         np.testing.assert_allclose(gradient, expected[name], atol=1e-4, err_msg=name)
 

@@ -2,7 +2,7 @@ import pytest
 import yaml
 
 from shaped_tf import train
-from shaped_tf.training.cluster import Cluster
+from shaped_tf.training.cluster.tf_config import Cluster
 from tests.helpers import ROOT
 
 
@@ -18,7 +18,7 @@ def test_manifests_give_every_task_a_command_that_fits_the_cluster(strategy, wor
         return {"stopped_by": "max_steps"}
 
     monkeypatch.chdir(ROOT)
-    monkeypatch.setattr("shaped_tf.training.roles.play", play)
+    monkeypatch.setattr("shaped_tf.training.cluster.roles.run_task", play)
     for spec in specs.values():
         module, *flags = spec["template"]["spec"]["containers"][0]["args"]
         assert (module, train.main(flags)) == (train.__name__, 0)

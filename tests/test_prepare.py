@@ -8,11 +8,13 @@ import pytest
 import tensorflow as tf
 
 from shaped_tf import ShapedError, api
-from shaped_tf.data import encoding, pipeline, segments
+from shaped_tf.data import pipeline
 from shaped_tf.data.prepared import PreparedData
-from shaped_tf.data.spool import Pair
-from shaped_tf.data.statistics import SplitStatistics
-from shaped_tf.data.tokenizer import Tokenizer
+from shaped_tf.preparation import tokenizing
+from shaped_tf.preparation.spool import Pair
+from shaped_tf.preparation.statistics import SplitStatistics
+from shaped_tf.text import segments
+from shaped_tf.text.tokenizer import Tokenizer
 from shaped_tf.training import stream
 from shaped_tf.training.checkpoints import RunState
 from tests.helpers import write_jsonl
@@ -110,7 +112,7 @@ def test_nothing_is_overwritten_unasked_or_by_a_failed_run(tmp_path, corpus, dat
         api.prepare(tmp_path / "bad.jsonl", target, overwrite=True, max_bad_share=0)
     with monkeypatch.context() as patch:
         patch.setattr(
-            "shaped_tf.data.encoding.deal", lambda *_: signal.default_int_handler(0, None)
+            "shaped_tf.preparation.tokenizing.deal", lambda *_: signal.default_int_handler(0, None)
         )
         with pytest.raises(KeyboardInterrupt):
             api.prepare(corpus / "test.jsonl", target, overwrite=True)
@@ -124,16 +126,16 @@ def test_nothing_is_overwritten_unasked_or_by_a_failed_run(tmp_path, corpus, dat
 
 
 def test_working_word_by_word_equals_tokenizing_whole_texts(data_dir, monkeypatch):
-    monkeypatch.setattr("shaped_tf.data.spool._CHUNK_BYTES", 60)
+    monkeypatch.setattr("shaped_tf.preparation.spool._CHUNK_BYTES", 60)
     texts = ["It's McGowan's 's (U.S.)", "a\x01b \x7f c\ufeff", "e \u0301 İ ẞ 北京", "cut ", "\x01"]
     pairs = [Pair(a.encode(), b.encode(), b"", 0) for a in texts for b in texts]
     whole = segments.clean(tf.constant([text for pair in pairs for text in pair[:2]]))
     folded = segments.fold(segments.split(whole).values).numpy()
-    assert encoding.count_segments(pairs) == collections.Counter(map(bytes.decode, folded))
+    assert tokenizing.count_segments(pairs) == collections.Counter(map(bytes.decode, folded))
 
     subwords = PreparedData.open(data_dir).vocabulary
     figures = SplitStatistics(subwords, ["only"])
-    batch = pipeline.parse(list(encoding.Encoder(subwords, {0: 0}).examples(pairs, figures)))
+    batch = pipeline.parse(list(tokenizing.Encoder(subwords, {0: 0}).examples(pairs, figures)))
     expected = Tokenizer(subwords).tokenize(whole)
     reported = figures.to_dict({"source": 9, "target": 9})
     for role, rows in (("source", expected[::2]), ("target", expected[1::2])):

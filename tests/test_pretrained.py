@@ -10,15 +10,16 @@ import tensorflow as tf
 from safetensors.numpy import load_file
 
 from shaped_tf import api
-from shaped_tf.data import pipeline, tokens
-from shaped_tf.data.tokenizer import Tokenizer
-from shaped_tf.decoding.stepper import ModelStepper
-from shaped_tf.errors import ShapedError
+from shaped_tf.common.errors import ShapedError
+from shaped_tf.data import pipeline
+from shaped_tf.inference.stepper import ModelStepper
 from shaped_tf.models.config import ModelConfig
 from shaped_tf.models.prediction import Routes
 from shaped_tf.models.shaped import Shaped
 from shaped_tf.pretrained import subwords, weights
 from shaped_tf.pretrained.checkpoint import Checkpoint
+from shaped_tf.text import tokens
+from shaped_tf.text.tokenizer import Tokenizer
 from tests import t5_reference
 from tests.helpers import write_jsonl
 from tests.reference import softmax

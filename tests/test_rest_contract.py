@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 from shaped_tf.client import Client, ServerError
-from shaped_tf.training.launcher import loopback_cluster
+from shaped_tf.training.cluster.launcher import loopback_cluster
 from tests.helpers import ROOT, serving, wait_for
 from tests.test_inference import LEAD, WRITTEN
 

@@ -1,6 +1,6 @@
 import pytest
 
-from shaped_tf.data.records import Record
+from shaped_tf.records.record import Record
 from shaped_tf.training.calibration import calibrate
 from shaped_tf.training.config import TrainOptions
 from shaped_tf.training.schedule import Budget

@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 from shaped_tf import ShapedError
-from shaped_tf.data import splitting
-from shaped_tf.data.config import PrepareOptions
-from shaped_tf.data.dropped import Dropped, as_text
-from shaped_tf.data.records import Record
-from shaped_tf.data.samples import Sample, file_name
-from shaped_tf.data.screening import Screen
-from shaped_tf.data.spool import Spool
+from shaped_tf.preparation import splitting
+from shaped_tf.preparation.config import PrepareOptions
+from shaped_tf.preparation.dropped import Dropped, as_text
+from shaped_tf.preparation.samples import Sample, file_name
+from shaped_tf.preparation.screening import Screen
+from shaped_tf.preparation.spool import Spool
+from shaped_tf.records.record import Record
 
 GOOD = '{"text": "a", "title": "b", "style": "c"}\n'
 

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from shaped_tf.data import spelling
 from shaped_tf.decoding.beam_search import Beam, beam_search
 from shaped_tf.decoding.sampling import Sampler, sample
 from shaped_tf.decoding.search import IMPOSSIBLE, Constraints, TokenTables
 from shaped_tf.decoding.speller import Speller
+from shaped_tf.text import spelling
 
 FORMS, HISTORIES, END = 2, 101, 6
 SURFACES = [""] * 8 + [" a", "a", " bcd", "bcd", " ef", "ef"]

@@ -3,8 +3,8 @@ import pytest
 import tensorflow as tf
 from hypothesis import strategies
 
-from shaped_tf.data import segments, tokens, vocabulary
-from shaped_tf.data.tokenizer import Tokenizer
+from shaped_tf.text import segments, tokens, vocabulary
+from shaped_tf.text.tokenizer import Tokenizer
 
 WORDS = "the claims mc gowan i phone 's ( ) straße οδος школа 北京 ǆ 12"
 

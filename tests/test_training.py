@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from shaped_tf import ShapedError, api, storage
-from shaped_tf.training import checkpoints, lock
+from shaped_tf import ShapedError, api
+from shaped_tf.common import lock, storage
+from shaped_tf.training import checkpoints
 from tests.helpers import Process, checkpoint_steps
 
 QUICK = {"preset": "tiny", "valid_pairs": 0, "threads": 1}

@@ -7,14 +7,16 @@ import numpy as np
 import tensorflow as tf
 import torch
 
-from shaped_tf import api, storage
-from shaped_tf.data import pipeline, segments
+from shaped_tf import api
+from shaped_tf.common import storage
+from shaped_tf.common.iterables import batched
+from shaped_tf.data import pipeline
 from shaped_tf.data.prepared import PreparedData
-from shaped_tf.data.records import Record
-from shaped_tf.data.tokenizer import Tokenizer
 from shaped_tf.decoding.config import DecodeOptions
-from shaped_tf.decoding.headliner import BATCH_SIZE
-from shaped_tf.iterables import batched
+from shaped_tf.inference.headliner import BATCH_SIZE
+from shaped_tf.records.record import Record
+from shaped_tf.text import segments
+from shaped_tf.text.tokenizer import Tokenizer
 from speed.harness import Tasks
 from speed.torch_model import TorchShaped
 from speed.torch_search import beam_search

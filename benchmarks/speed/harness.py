@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from shaped_tf import runtime
+from shaped_tf.common import runtime
 
 Tasks = dict[str, Callable[[], float]]
 """Named jobs. Each does some work, and says how much: pairs, headlines or FLOP."""

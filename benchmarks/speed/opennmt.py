@@ -7,7 +7,7 @@ import tempfile
 import time
 from typing import Any
 
-from shaped_tf.data import tokens
+from shaped_tf.text import tokens
 from speed.workload import Workload
 
 _WARM_UP_STEPS = 3

@@ -3,6 +3,7 @@
 from typing import Any
 
 from shaped_tf import api
+from shaped_tf.keywords import GenerateKeywords
 from speed.harness import Tasks
 from speed.workload import LEADS, SINGLES, Workload, useful_flop
 
@@ -11,9 +12,9 @@ def training(workload: Workload, changes: dict[str, Any], steps: int) -> Tasks:
     """Trains new weights, with `changes` to the model's and the training's options."""
     import tensorflow as tf
 
+    from shaped_tf.training.cluster.runners import Synchronous
     from shaped_tf.training.config import TrainOptions
     from shaped_tf.training.learner import Learner
-    from shaped_tf.training.runners import Synchronous
 
     config, options = workload.config(changes), TrainOptions(**TrainOptions.pick(changes))
     strategy = tf.distribute.get_strategy()
@@ -51,8 +52,8 @@ def training_and_decoding(
 ) -> Tasks:
     """Adds to `training` 20-token headlines from untrained weights, mixing every style."""
     from shaped_tf.data.prepared import PreparedData
-    from shaped_tf.decoding.headliner import Headliner
-    from shaped_tf.decoding.inference import Inference
+    from shaped_tf.inference.graph import Inference
+    from shaped_tf.inference.headliner import Headliner
     from shaped_tf.models.shaped import Shaped
 
     config, data = workload.config(changes), PreparedData.open(workload.folder / "data")
@@ -60,8 +61,9 @@ def training_and_decoding(
     model = Headliner(inference, workload.card | {"config": config.to_dict()})
     leads = [record.source for record in workload.records()[:: LEADS // count]]
     styles = [config.styles[i % len(config.styles)] for i in range(count)]
-    fixed = {"min_length": 20, "max_length": 20, "min_style_weight": 0, "whole_words": False}
-    fixed["batch_size"] = count // 2
+    fixed = GenerateKeywords(
+        min_length=20, max_length=20, min_style_weight=0, whole_words=False, batch_size=count // 2
+    )
     return training(workload, changes, steps) | {
         "headlines_per_second": lambda: len(model.generate(leads, styles, **fixed)),
         "mixed_per_second": lambda: len(model.generate(leads, None, **fixed)),

@@ -3,7 +3,7 @@
 import ctranslate2
 import transformers
 
-from shaped_tf import runtime
+from shaped_tf.common import runtime
 from speed.harness import Tasks
 from speed.workload import LEADS, SINGLES, Workload
 

@@ -13,8 +13,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from shaped_tf.data import tokens
 from shaped_tf.models.config import ModelConfig
+from shaped_tf.text import tokens
 
 CUES = 7
 

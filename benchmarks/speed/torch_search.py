@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from shaped_tf.data import tokens
 from shaped_tf.decoding.config import DecodeOptions
+from shaped_tf.text import tokens
 from speed.torch_model import Source, TorchShaped, copied_forms, cues_of, shifted
 
 _IMPOSSIBLE = -1e9

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from shaped_tf.data import tokens
-from shaped_tf.data.readers import read_records
-from shaped_tf.data.records import Record
 from shaped_tf.models.config import ModelConfig
+from shaped_tf.records.readers import read_records
+from shaped_tf.records.record import Record
+from shaped_tf.text import tokens
 
 Batch = dict[str, np.ndarray]
 LEADS, SINGLES = 512, 16

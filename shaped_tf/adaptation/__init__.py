@@ -1,1 +1,1 @@
-"""Teaching a trained model a new style."""
+"""New models from a trained one: `add_style` and `distill`."""

@@ -1,6 +1,7 @@
 """`add_style`: trains a model of the new style alone, and grafts it onto a copy of the old one."""
 
 import dataclasses
+import functools
 import logging
 import os
 import tempfile
@@ -11,20 +12,22 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from shaped_tf import storage
 from shaped_tf.adaptation import recognition, surgery
 from shaped_tf.adaptation.config import AddStyleOptions
-from shaped_tf.data import pipeline, preparation, samples
-from shaped_tf.data.config import PrepareOptions
+from shaped_tf.common import destination, storage
+from shaped_tf.common.errors import ShapedError
+from shaped_tf.data import pipeline
 from shaped_tf.data.prepared import PreparedData
-from shaped_tf.data.records import Record, name_key
-from shaped_tf.data.spelling import KnownWords
-from shaped_tf.errors import ShapedError
 from shaped_tf.models import directory, objective
+from shaped_tf.models.card import MODEL_DIRECTORY, WEIGHTS, ModelCard
 from shaped_tf.models.config import ModelConfig
 from shaped_tf.models.exemplars import Exemplars
 from shaped_tf.models.shaped import Shaped
-from shaped_tf.training import roles
+from shaped_tf.preparation import samples, steps
+from shaped_tf.preparation.config import PrepareOptions
+from shaped_tf.records.record import Record, name_key
+from shaped_tf.text.spelling import KnownWords
+from shaped_tf.training.cluster import roles
 from shaped_tf.training.config import TrainOptions
 
 _BATCH_SIZE = 32
@@ -38,7 +41,9 @@ def add_style(
 ) -> dict[str, Any]:
     """Writes `output_dir`, and sums up what was learned. The pairs' style names the new one."""
     style = pairs[0].style
-    _check(model_dir, output_dir, style, options.start_from)
+    _check(model_dir, style, options.start_from)
+    check_empty = functools.partial(destination.check_whole, output_dir, "output_dir")
+    check_empty()
     old, exemplars = directory.load(model_dir), Exemplars.read(model_dir)
     config = old.model.config
     with tempfile.TemporaryDirectory() as scratch:
@@ -59,29 +64,25 @@ def add_style(
         "started_from": config.styles[start],
         "pairs": len(pairs),
         "tuned": options.tune,
-        "step": learned.card["step"],
-        "validation": learned.card["validation"],
+        "step": learned.model_card.step,
+        "validation": learned.model_card.validation,
         "classifier": {"recall": odds.recall, "takeover": odds.takeover},
     }
-    grown = dataclasses.replace(
-        config, styles=(*config.styles, style), added_styles=config.added_styles + 1
-    )
-    with storage.new_directory(output_dir) as folder:
+    with destination.whole_folder(output_dir, MODEL_DIRECTORY, check_empty) as folder:
         weights = surgery.grown(old.model, learned.model, odds.weights, odds.bias)
-        storage.write_arrays(storage.join(folder, directory.WEIGHTS), weights)
+        storage.write_arrays(storage.join(folder, WEIGHTS), weights)
         directory.write_vocabulary(folder, old.vocabulary, old.known_words.joined(words))
         numbers = np.full(len(features), len(config.styles), np.int32)
         Exemplars(*map(np.concatenate, zip(exemplars, (features, numbers), strict=True))).write(
             folder
         )
-        card = _card(old.card, learned.card, grown, summary)
-        directory.write_card(folder, card | {"parameters": sum(w.size for w in weights.values())})
-        _check_empty(output_dir)  # Another run may have finished since.
+        parameters = sum(array.size for array in weights.values())
+        _grown_card(old.model_card, learned.model_card, parameters, summary).write(folder)
     return {"style": style, **summary, "minutes": round((time.monotonic() - started) / 60, 2)}
 
 
-def _check(model_dir: str, output_dir: str, style: str, start_from: str) -> None:
-    config = ModelConfig(**directory.read_card(model_dir)["config"])
+def _check(model_dir: str, style: str, start_from: str) -> None:
+    config = ModelCard.read(model_dir).config
     keys, names = set(map(name_key, config.styles)), ", ".join(config.styles)
     if not config.private_units:
         raise ShapedError(f"{model_dir} has no private branches (private_units=0) to add one to.")
@@ -89,12 +90,6 @@ def _check(model_dir: str, output_dir: str, style: str, start_from: str) -> None
         raise ShapedError(f"The style {style!r} already exists: {model_dir} has {names}.")
     if start_from and name_key(start_from) not in keys:
         raise ShapedError(f"Cannot start from {start_from!r}: {model_dir} has {names}.")
-    _check_empty(output_dir)
-
-
-def _check_empty(output_dir: str) -> None:
-    if storage.listdir(output_dir) or os.path.isfile(output_dir):
-        raise ShapedError(f"{output_dir} already exists. Choose a new --output_dir.")
 
 
 def _prepare(
@@ -107,7 +102,7 @@ def _prepare(
     )
     config = old.model.config
     limits = {"source": config.max_source_length, "target": config.max_target_length}
-    preparation.prepare([path], data_dir, [], settings, limits, old.vocabulary, warn=False)
+    steps.prepare([path], data_dir, [], settings, limits, old.vocabulary, warn=False)
     return PreparedData.open(data_dir)
 
 
@@ -139,17 +134,17 @@ def _learn(
         os.path.join(scratch, "model"),
     )
     storage.makedirs(folder)
-    storage.write_arrays(os.path.join(folder, directory.WEIGHTS), surgery.arrays(single))
+    storage.write_arrays(os.path.join(folder, WEIGHTS), surgery.arrays(single))
     directory.write_vocabulary(
         folder, old.vocabulary, old.known_words._replace(since=0 * old.known_words.since)
     )
-    directory.write_card(folder, {**old.card, "config": single.config.to_dict()})
+    dataclasses.replace(old.model_card, config=single.config, length_penalties=None).write(folder)
 
-    steps = options.max_steps or int(np.clip(data.pairs("train") // 4, 200, 500))
+    max_steps = options.max_steps or int(np.clip(data.pairs("train") // 4, 200, 500))
     training = TrainOptions(
-        pretrained=old.card["training"].get("pretrained", ""),
+        pretrained=old.model_card.training.get("pretrained", ""),
         tune=options.tune,
-        max_steps=steps,
+        max_steps=max_steps,
         max_minutes=options.max_minutes,
         batch_size=_BATCH_SIZE,
         learning_rate=_RATES[options.tune]
@@ -159,24 +154,27 @@ def _learn(
         averaging=0.95,
         # Each epoch: a few pairs are overfitted within a few.
         valid_steps=int(np.clip(data.pairs("train") // _BATCH_SIZE, 5, 60)),
-        checkpoint_steps=steps,
+        checkpoint_steps=max_steps,
         patience=8,
         seed=options.seed,
     )
     flags = ModelConfig.pick({**single.config.to_dict(), "dropout": options.dropout})
-    if roles.play(data.directory, folder, flags, training, started)["stopped_by"].startswith("SIG"):
+    summary = roles.run_task(data.directory, folder, flags, training, started)
+    if summary["stopped_by"].startswith("SIG"):
         raise KeyboardInterrupt
     return directory.load(folder)
 
 
-def _card(
-    old: dict[str, Any], new: dict[str, Any], config: ModelConfig, summary: dict[str, Any]
-) -> dict[str, Any]:
-    data = {name: old["data"][name] | new["data"][name] for name in ("styles", "target_words")}
-    return {
-        **old,
-        "config": config.to_dict(),
-        "data": {"pairs": old["data"]["pairs"] + new["data"]["pairs"], **data},
-        "length_penalties": old.get("length_penalties", {}) | new.get("length_penalties", {}),
-        "added": {**old.get("added", {}), config.styles[-1]: summary},
-    }
+def _grown_card(
+    old: ModelCard, new: ModelCard, parameters: int, summary: dict[str, Any]
+) -> ModelCard:
+    (style,) = new.config.styles
+    styles, added_styles = (*old.config.styles, style), old.config.added_styles + 1
+    return dataclasses.replace(
+        old,
+        config=dataclasses.replace(old.config, styles=styles, added_styles=added_styles),
+        data=old.data.joined(new.data),
+        parameters=parameters,
+        length_penalties={**(old.length_penalties or {}), **(new.length_penalties or {})},
+        added={**(old.added or {}), style: summary},
+    )

@@ -3,10 +3,10 @@
 import logging
 from collections.abc import Sequence
 
-from shaped_tf.data.files import Files
-from shaped_tf.data.readers import read_records
-from shaped_tf.data.records import Fields, Record, name_key
-from shaped_tf.errors import ShapedError
+from shaped_tf.common.errors import ShapedError
+from shaped_tf.records.files import Files
+from shaped_tf.records.readers import read_records
+from shaped_tf.records.record import Fields, Record, name_key
 
 MIN_PAIRS = 20
 logger = logging.getLogger(__name__)

@@ -7,9 +7,9 @@ import dataclasses
 
 import numpy as np
 
+from shaped_tf.common.storage import Arrays
 from shaped_tf.models import directory
 from shaped_tf.models.shaped import Shaped
-from shaped_tf.storage import Arrays
 
 
 def arrays(model: Shaped) -> Arrays:

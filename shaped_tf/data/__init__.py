@@ -1,1 +1,1 @@
-"""Readers, the tokenizer, prepared TFRecords and the tf.data input."""
+"""A prepared data directory, and its tf.data input."""

@@ -10,10 +10,11 @@ from collections.abc import Callable, Iterator
 
 import tensorflow as tf
 
-from shaped_tf.data import statistics, tokens
+from shaped_tf.data.lengths import quantile
 from shaped_tf.data.prepared import PreparedData
-from shaped_tf.data.records import Record
-from shaped_tf.data.tokenizer import Tokenizer
+from shaped_tf.records.record import Record
+from shaped_tf.text import tokens
+from shaped_tf.text.tokenizer import Tokenizer
 
 Batch = dict[str, tf.Tensor]
 BATCH_SPEC = {
@@ -112,7 +113,7 @@ def _bucketed(pairs: tf.data.Dataset, data: PreparedData, split: str, size: int)
         key = tf.constant(0, tf.int64)
         for name, shares in zip(("source", "target"), cuts, strict=True):
             seen = data.stats["train"][f"{name}_tokens"]
-            bounds = tf.constant([statistics.quantile(seen, s) + 1 for s in shares], tf.int32)
+            bounds = tf.constant([quantile(seen, s) + 1 for s in shares], tf.int32)
             key = key * (len(shares) + 1) + tf.math.count_nonzero(lengths(pair[name]) > bounds)
         return key
 

@@ -1,19 +1,20 @@
 """A prepared data directory: its manifest, its vocabulary and its TFRecord shards."""
 
 import collections
+import contextlib
 import dataclasses
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
-from shaped_tf import storage
-from shaped_tf.data.records import name_key
-from shaped_tf.data.spelling import KnownWords
-from shaped_tf.data.vocabulary import Vocabulary, fingerprint
-from shaped_tf.errors import ShapedError
+from shaped_tf.common import destination, lock, storage
+from shaped_tf.common.errors import ShapedError
+from shaped_tf.records.record import name_key
+from shaped_tf.text.spelling import KnownWords
+from shaped_tf.text.vocabulary import Vocabulary, fingerprint
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -21,6 +22,22 @@ STATS = "stats.json"
 VOCABULARY = "vocabulary.model"
 HEADLINES = "headlines.npz"
 DROPPED = "dropped.csv"
+
+
+def _shards_and_samples(directory: storage.PathLike) -> list[str]:
+    splits = storage.read_json(storage.join(directory, MANIFEST))["splits"]
+    names = [name for split in splits.values() for name in split["shards"]]
+    with contextlib.suppress(ShapedError):  # A test.jsonl that is not listed here is the user's.
+        names += storage.read_json(storage.join(directory, STATS)).get("tests", ())
+    return names
+
+
+KIND = destination.FolderKind(
+    marker=MANIFEST,
+    keys=("format_version", "vocabulary", "splits"),
+    names=(STATS, VOCABULARY, HEADLINES, DROPPED),
+    listed=_shards_and_samples,
+)
 
 
 def read_vocabulary(directory: storage.PathLike, expected: str) -> Vocabulary:
@@ -50,7 +67,7 @@ class PreparedData:
     def open(cls, directory: storage.PathLike) -> "PreparedData":
         """Reads a data directory, and checks that every shard is there, whole."""
         path = storage.join(directory, MANIFEST)
-        if not storage.gfile.exists(path):
+        if not storage.exists(path):
             raise ShapedError(
                 f"{directory} holds no prepared data: it has no {MANIFEST}. "
                 "Make it with `python -m shaped_tf.prepare`."
@@ -60,7 +77,7 @@ class PreparedData:
         for split in manifest["splits"].values():
             for name, size in split["shards"].items():
                 shard = storage.join(directory, name)
-                if not storage.gfile.exists(shard) or storage.gfile.stat(shard).length != size:
+                if not storage.exists(shard) or storage.size(shard) != size:
                     raise ShapedError(f"{shard} is missing or cut short. Run prepare again.")
         return cls(
             os.fspath(directory),
@@ -69,6 +86,22 @@ class PreparedData:
             read_vocabulary(directory, manifest["vocabulary"]),
             tuple(manifest["styles"]),
         )
+
+    @classmethod
+    @contextlib.contextmanager
+    def held(cls, directory: storage.PathLike) -> Iterator["PreparedData"]:
+        """Opens a data directory, and keeps `prepare` from replacing it during the block."""
+        with lock.reading(directory, MANIFEST):
+            yield cls.open(directory)
+
+    def check_unchanged(self) -> None:
+        """Raises if the directory has been removed or replaced, which a lock cannot always stop."""
+        path = storage.join(self.directory, MANIFEST)
+        if not storage.exists(path) or storage.read_json(path) != self.manifest:
+            raise ShapedError(
+                f"{self.directory} changed while it was being read, so training has stopped. "
+                "Nothing that was learned from the new files was saved."
+            )
 
     def with_styles(self, styles: Iterable[str]) -> "PreparedData":
         """Numbers the styles as a model does, and leaves out the pairs of any others."""
@@ -103,9 +136,10 @@ class PreparedData:
 
     def damage(self, split: str) -> ShapedError:
         """Makes the error for a split that failed to read, naming the shard at fault."""
+        self.check_unchanged()
         for shard in self.shards(split):
             try:
                 collections.deque(tf.data.TFRecordDataset(shard).batch(4096), maxlen=0)
-            except tf.errors.DataLossError:
+            except (tf.errors.DataLossError, tf.errors.NotFoundError):
                 return ShapedError(f"{shard} is damaged. Run prepare again.")
         return ShapedError(f"Reading {self.directory} failed.")

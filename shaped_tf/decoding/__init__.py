@@ -1,1 +1,1 @@
-"""Search over a step function, and the inference path that every command shares."""
+"""Search and its constraints, which see only a step function."""

@@ -4,11 +4,18 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from shaped_tf.data import tokens
 from shaped_tf.data.pipeline import lengths
 from shaped_tf.decoding import search
-from shaped_tf.decoding.search import IMPOSSIBLE, Constraints, Draft, Hypotheses, Step, Stepper
+from shaped_tf.decoding.search import (
+    IMPOSSIBLE,
+    Constraints,
+    Draft,
+    Hypotheses,
+    SearchStep,
+    Stepper,
+)
 from shaped_tf.decoding.speller import FREE
+from shaped_tf.text import tokens
 
 _SPARE_PIECES = 4  # Looked at beyond one for each beam, in place of those that are barred.
 _WORD_CHARACTERS = 12
@@ -122,7 +129,7 @@ def beam_search(stepper: Stepper, rules: Constraints, beam: Beam) -> Hypotheses:
 class _Searcher:
     """Searches some rows. Whatever depends only on the step is tabulated beforehand."""
 
-    def __init__(self, step: Step, rules: Constraints, beam: Beam) -> None:
+    def __init__(self, step: SearchStep, rules: Constraints, beam: Beam) -> None:
         self._step, self._rules, self._beams = step, rules, beam.size
         size, forms = rules.tables.writable.shape
         self._batch = tf.size(rules.max_chars)
@@ -140,7 +147,10 @@ class _Searcher:
         self._form_costs = tf.where(permitted, 0.0, IMPOSSIBLE)
         forced = rules.forced()[:, :, None, None]
         self._forced_pieces = tf.where(forced > 0, forced // forms, -1)
-        self._forced_costs = size + tf.where(tf.range(self._count + 1) == 1, 1 + forced % forms, 0)
+        # Under a prefix, candidate 1 is its piece in its one form, and all others are barred.
+        is_forced_candidate = tf.range(self._count + 1) == 1
+        no_form_row, one_form_row = size, size + 1 + forced % forms
+        self._forced_costs = tf.where(is_forced_candidate, one_form_row, no_form_row)
 
         steps = tf.range(rules.max_length + 2)[:, None, None]
         self._scales = rules.score(1.0, steps)

@@ -2,8 +2,8 @@
 
 import dataclasses
 
-from shaped_tf.errors import ShapedError
-from shaped_tf.options import Options, option
+from shaped_tf.common.errors import ShapedError
+from shaped_tf.common.options import Options, option
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from shaped_tf.data import tokens
 from shaped_tf.data.pipeline import lengths
 from shaped_tf.decoding import search
 from shaped_tf.decoding.search import Constraints, Distribution, Draft, Hypotheses, Stepper
 from shaped_tf.decoding.speller import FREE
+from shaped_tf.text import tokens
 
 _SPARE_PIECES = 12  # Looked at beyond those wanted, in place of special or misspelled ones.
 

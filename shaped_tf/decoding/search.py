@@ -5,12 +5,13 @@ from typing import Any, NamedTuple, Protocol
 
 import tensorflow as tf
 
-from shaped_tf.data import tokens
 from shaped_tf.data.pipeline import lengths
 from shaped_tf.decoding.speller import Speller
-from shaped_tf.models.prediction import TINY
+from shaped_tf.text import tokens
 
 IMPOSSIBLE = -1e9
+TINY = 1e-30
+"""Added to a probability before its logarithm is taken."""
 
 
 class Distribution(Protocol):
@@ -23,7 +24,7 @@ class Distribution(Protocol):
         """Gives each form's probability for `[batch, beams, count]` pieces, on a last axis."""
 
 
-Step = Callable[[tf.Tensor, tf.Tensor, Any], tuple[Distribution, Any]]
+SearchStep = Callable[[tf.Tensor, tf.Tensor, Any], tuple[Distribution, Any]]
 """One step of a model: `distribution, state = step(last_tokens, parents, state)`.
 
 `last_tokens` and `parents` are `[batch, beams]`; a parent is the beam whose state a token extends.
@@ -36,7 +37,7 @@ class Stepper(Protocol):
     def start(self, beams: tf.Tensor) -> Any:
         """Gives the first state of the whole batch."""
 
-    def step_for(self, rows: tf.Tensor, beams: tf.Tensor) -> Step:
+    def step_for(self, rows: tf.Tensor, beams: tf.Tensor) -> SearchStep:
         """Gives the step function of some rows."""
 
     def keep(self, state: Any, rows: tf.Tensor, kept: tf.Tensor) -> Any:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from shaped_tf.data import spelling, tokens
+from shaped_tf.text import spelling, tokens
 
 FREE = 0
 """The key of a word that is not being checked."""

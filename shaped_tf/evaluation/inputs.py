@@ -3,10 +3,10 @@
 import dataclasses
 import logging
 
-from shaped_tf.data.files import Files, expand
-from shaped_tf.data.readers import read_records
-from shaped_tf.data.records import Fields, Record
-from shaped_tf.errors import ShapedError
+from shaped_tf.common.errors import ShapedError
+from shaped_tf.records.files import Files, expand
+from shaped_tf.records.readers import read_records
+from shaped_tf.records.record import Fields, Record
 
 logger = logging.getLogger(__name__)
 

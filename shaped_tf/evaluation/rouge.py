@@ -9,7 +9,7 @@ import regex
 from nltk.stem import porter
 from rouge_score import rouge_scorer, tokenizers
 
-from shaped_tf.data.scripts import UNSPACED
+from shaped_tf.text.scripts import UNSPACED
 
 NAMES = ("rouge1", "rouge2", "rougeL")
 _WORD = regex.compile(rf"[{UNSPACED}]\p{{M}}*|[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]+", regex.V1)

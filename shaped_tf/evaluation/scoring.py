@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from shaped_tf.data.records import Record, name_key
 from shaped_tf.evaluation import bootstrap, style_judge
 from shaped_tf.evaluation.config import EvaluateOptions
 from shaped_tf.evaluation.faithfulness import Names
 from shaped_tf.evaluation.rouge import NAMES, rouge
+from shaped_tf.records.record import Record, name_key
 
 if TYPE_CHECKING:
-    from shaped_tf.decoding.headliner import Headliner, Result, Style
+    from shaped_tf.inference.headliner import Headliner, Result, Style
 
 Report = dict[str, Any]
 
@@ -121,7 +121,7 @@ def _classifier(
     model: "Headliner", records: Sequence[Record], results: Sequence["Result"]
 ) -> Report | None:
     """Counts guesses by true style. Styles that the model lacks have rows, but no accuracy."""
-    if not model.card["config"]["private_units"]:
+    if not model.model_card.config.private_units:
         return None
     confusion: dict[str, dict[str, int]] = {}
     for record, result in zip(records, results, strict=True):

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from shaped_tf.common.text_table import aligned
 from shaped_tf.evaluation.rouge import NAMES
-from shaped_tf.layout import aligned
 
 Report = Mapping[str, Any]
 

@@ -2,9 +2,9 @@
 
 import dataclasses
 
-from shaped_tf.errors import ShapedError
+from shaped_tf.common.errors import ShapedError
+from shaped_tf.common.options import Options, option
 from shaped_tf.experiments.systems import SYSTEMS
-from shaped_tf.options import Options, option
 
 SET_BY_EXPERIMENT = (
     *("warm_start", "only_style", "style_input", "calibrate", "patience", "valid_steps"),

@@ -4,12 +4,14 @@ import itertools
 import logging
 from typing import Any, NamedTuple
 
-from shaped_tf import storage
-from shaped_tf.data import pipeline, preparation, prepared, samples, tagging
-from shaped_tf.data.config import PrepareOptions
-from shaped_tf.data.readers import read_records
-from shaped_tf.data.records import ROLES, Fields, Record, name_key
-from shaped_tf.errors import ShapedError
+from shaped_tf.common import storage
+from shaped_tf.common.errors import ShapedError
+from shaped_tf.data import pipeline, prepared
+from shaped_tf.preparation import samples, steps
+from shaped_tf.preparation.config import PrepareOptions
+from shaped_tf.records import tagging
+from shaped_tf.records.readers import read_records
+from shaped_tf.records.record import ROLES, Fields, Record, name_key
 
 logger = logging.getLogger(__name__)
 
@@ -60,16 +62,16 @@ def tagged(corpus: Corpus, folder: str, tagger: Any, most_pairs: int) -> Corpus:
     }
     paths = {name: storage.join(folder, f"{name}.jsonl") for name in parts}
     for name, records in parts.items():
-        if not storage.gfile.exists(paths[name]):
+        if not storage.exists(paths[name]):
             logger.info("Tagging the %s pairs.", name)
             storage.write_bytes(paths[name], samples.to_jsonl(tagging.tagged(records, tagger)))
     data_dir = storage.join(folder, "data")
-    if not storage.gfile.exists(data_dir):
+    if not prepared.KIND.is_at(data_dir):
         # Tags make many pairs alike, and dropping those would change the mix of styles.
         options = PrepareOptions(vocab_size=max(corpus.data.vocabulary.size, 400))
         valid = [paths["valid"]] if corpus.data.pairs("valid") else []
         limits = corpus.data.stats["limits"]
-        preparation.prepare(
+        steps.prepare(
             [paths["train"]], data_dir, valid, options.replace(keep_duplicates=True), limits
         )
     return Corpus.open(data_dir, _read([paths["test"]]))

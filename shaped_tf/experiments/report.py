@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Any
 
-from shaped_tf import storage
+from shaped_tf.common import storage
 from shaped_tf.experiments import figures, tables
 
 _STYLE = """

@@ -10,24 +10,30 @@ from typing import Any
 
 import keras
 
-from shaped_tf import storage
-from shaped_tf.data import samples, tagging
+from shaped_tf.common import destination, storage
+from shaped_tf.common.errors import ShapedError
 from shaped_tf.decoding.config import DecodeOptions
-from shaped_tf.decoding.headliner import Headliner
-from shaped_tf.errors import ShapedError
 from shaped_tf.evaluation.config import EvaluateOptions
 from shaped_tf.experiments import corpus as corpora
 from shaped_tf.experiments import trial
 from shaped_tf.experiments.config import ExperimentOptions
 from shaped_tf.experiments.systems import SYSTEMS, TRAININGS
+from shaped_tf.inference import loading
+from shaped_tf.inference.headliner import Headliner
 from shaped_tf.models.config import ModelConfig
-from shaped_tf.serving import loading
-from shaped_tf.training import roles
+from shaped_tf.preparation import samples
+from shaped_tf.records import tagging
+from shaped_tf.training.cluster import roles
 from shaped_tf.training.config import PRESETS, TrainOptions, default_dropout
 from shaped_tf.training.schedule import Budget
 
 FORMAT_VERSION = 1
 SETTINGS = "experiment.json"
+FOLDER = destination.FolderKind(
+    marker=SETTINGS,
+    keys=("format_version", "fixed"),
+    names=("results.json", "report.html", "figures", "trials", "models", "tagged"),
+)
 _HARMLESS = ("threads", "checkpoint_steps", "keep_checkpoints")
 _WITH_TEXTS = ("M-SP", "tagged-M-SP")
 """The systems whose first trial keeps the test pairs, for the report's examples."""
@@ -75,7 +81,7 @@ class Runner:
             for name in order
             if seed == first or SYSTEMS[name].every_seed
         ]
-        missing = [job for job in plan if not storage.gfile.exists(self._trial_path(*job))]
+        missing = [job for job in plan if not storage.exists(self._trial_path(*job))]
         if any(TRAININGS[SYSTEMS[name].training].tagged for name, _ in missing):
             _ = self._tagger  # A missing tagger is better reported now than hours from now.
         for number, (name, seed) in enumerate(missing, 1):
@@ -95,7 +101,7 @@ class Runner:
             **{name: value for name, value in self._flags.items() if name not in _HARMLESS},
         }
         path = storage.join(self._dir, SETTINGS)
-        if not storage.gfile.exists(path):
+        if not storage.exists(path):
             options = TrainOptions(**TrainOptions.pick(self._training))
             steps = Budget(options, data.pairs("train"), 0).max_steps
             self._save({"fixed": fixed, "steps": None if options.max_minutes else steps})
@@ -152,7 +158,8 @@ class Runner:
     ) -> tuple[Headliner | trial.Suite, list[dict[str, Any]]]:
         training, steps = TRAININGS[kind], self._steps()
         units = self._training.get("shared_units", ModelConfig.shared_units) * training.widening
-        flags = {**training.flags, "shared_units": units, "seed": seed, "max_minutes": None}
+        flags = {**training.flags, "shared_units": units, "seed": seed}
+        flags |= {"max_minutes": None, "epochs": None}  # `steps` has taken them into account.
         parts: dict[str, dict[str, Any]] = {f"{kind}-{seed}": {"max_steps": steps}}
         if training.each_style:
             pairs, total = corpus.data.style_pairs("train"), corpus.data.pairs("train")
@@ -173,8 +180,9 @@ class Runner:
         return self.settings["steps"]
 
     def _train(self, corpus: corpora.Corpus, name: str, flags: Mapping[str, Any]) -> dict[str, Any]:
+        corpus.data.check_unchanged()
         values = {**self._training, **flags}
-        summary = roles.play(
+        summary = roles.run_task(
             corpus.data.directory,
             storage.join(self._dir, "models", name),
             ModelConfig.pick(values),

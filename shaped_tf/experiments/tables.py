@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from shaped_tf.common.text_table import aligned
 from shaped_tf.evaluation.rouge import NAMES
 from shaped_tf.experiments import paper
-from shaped_tf.layout import aligned
 
 Results = Mapping[str, Any]
 _PAPER = "Paper, on Gigaword"

@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
-from shaped_tf.data.records import Record
-from shaped_tf.decoding.headliner import Headliner, Result
 from shaped_tf.evaluation import scoring
 from shaped_tf.evaluation.config import EvaluateOptions
 from shaped_tf.experiments.corpus import Corpus
 from shaped_tf.experiments.systems import System
+from shaped_tf.inference.headliner import Headliner, Result
+from shaped_tf.models.card import ModelCard
+from shaped_tf.records.record import Record
 
 
 class Suite:
@@ -18,14 +19,20 @@ class Suite:
         self._models = {model.styles[0]: model for model in models}
         self.styles, self.card = tuple(self._models), models[0].card
 
+    @property
+    def model_card(self) -> ModelCard:
+        return ModelCard.of(self.card)
+
     def known_style(self, name: str) -> str | None:
         return name if name in self._models else None
 
     def generate(self, texts: list[str], style: str | list[str], **options: Any) -> list[Result]:
         return self._each("generate", [texts], style, options)
 
-    def score(self, texts: list[str], headlines: list[str], style: list[str]) -> list[float]:
-        return self._each("score", [texts, headlines], style, {})
+    def score(
+        self, texts: list[str], headlines: list[str], style: list[str], **options: Any
+    ) -> list[float]:
+        return self._each("score", [texts, headlines], style, options)
 
     def _each(
         self, method: str, columns: list[list[str]], style: str | list[str], options: dict[str, Any]
@@ -58,11 +65,13 @@ def score(
         styles = scoring.styles_asked(headliner, records, options)
         results = headliner.generate(leads, styles, **decoding)
         headlines = [result.headline for result in results]
+        least = decoding.get("min_style_weight")
+        log_probs = headliner.score(leads, targets, styles, min_style_weight=least)
         pairs = {
             "style": [record.style for record in records],
             "headline": headlines,
             "rouge": scoring.pair_scores(headlines, records, options).round(4).tolist(),
-            "log_prob": [round(value, 4) for value in headliner.score(leads, targets, styles)],
+            "log_prob": [round(value, 4) for value in log_probs],
             "style_probs": [[round(p, 4) for p in r.style_probs.values()] for r in results],
         }
         report = scoring.score_results(headliner, records, results, options, decoding)

@@ -1,6 +1,7 @@
-"""What the layers share: configuration by constructor argument, and stateless dropout."""
+"""What the layers share: configuration, stateless dropout, and the parts of a decoding step."""
 
 import inspect
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -48,3 +49,26 @@ def fold(seed: tf.Tensor | None, site: int | tf.Tensor) -> tf.Tensor | None:
     if seed is None:
         return None
     return seed * [1, 1_000_003] + tf.cast(site + 1, tf.int64) * [0, 1]
+
+
+def frozen(dense: keras.layers.Dense) -> Callable[[tf.Tensor], tf.Tensor]:
+    """Gives a dense layer as a function of `[rows, width]` inputs that reads its weights once.
+
+    A decoding step's tensors are small, so its cost lies mostly in the number of operations.
+    """
+    kernel = tf.convert_to_tensor(dense.kernel.value)
+    bias = tf.convert_to_tensor(dense.bias.value) if dense.use_bias else None
+
+    def apply(inputs: tf.Tensor) -> tf.Tensor:
+        outputs = tf.matmul(inputs, kernel)
+        return dense.activation(outputs if bias is None else tf.nn.bias_add(outputs, bias))
+
+    return apply
+
+
+def weighted_sums(weights: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
+    """Multiplies `[rows, beams, length]` weights by `[rows, 1, length, width]` values.
+
+    For so few beams, a product for each is several times quicker than one for each row.
+    """
+    return tf.squeeze(tf.matmul(tf.expand_dims(weights, 2), values), 2)

@@ -1,24 +1,35 @@
 """What a branch computes, apart from routing, attention, mixing and search."""
 
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any
 
-import keras
 import tensorflow as tf
 
-from shaped_tf.layers.base import ConfiguredLayer, fold
-from shaped_tf.layers.gru_decoder import GRUDecoder
-from shaped_tf.layers.gru_encoder import GRUEncoder
+from shaped_tf.layers.base import ConfiguredLayer
 
-Step = Callable[[tf.Tensor, Any], tuple[tf.Tensor, Any]]
+BranchStep = Callable[[tf.Tensor, Any], tuple[tf.Tensor, Any]]
 """`outputs, state = step(inputs, state)`, where every tensor is `[rows, beams, ...]`."""
 
 
-class Branches(Protocol):
-    """Encoder-decoders of one kind: the shared branch alone, or every style's private one."""
+class Branches(ConfiguredLayer):
+    """Encoder-decoders of one kind: the shared branch alone, or every style's private one.
+
+    The model asks its shared branch for all that differs from kind to kind.
+
+    Attributes:
+        memory_width: The width of an encoder's outputs.
+        output_width: The width of a decoder's outputs.
+        stacked: Whether the rest of the model builds on this branch instead of running beside it.
+            Both widths must then be that of the embeddings.
+        pretrained: Whether its weights, and the embeddings, start from another model's.
+        exemplars_per_style: How many leads of each style it can encode when training ends.
+    """
 
     memory_width: int
     output_width: int
+    stacked = False
+    pretrained = False
+    exemplars_per_style = 512
 
     def encode(
         self, inputs: tf.Tensor, lengths: tf.Tensor, seed: tf.Tensor | None
@@ -29,6 +40,7 @@ class Branches(Protocol):
             The memory, `[branches, batch, length, memory_width]`, and what each decoder starts
             from: a `[branches, batch, ...]` tensor, or for the shared branch any nest of them.
         """
+        return self(inputs, lengths, seed)
 
     def decode(
         self, inputs: tf.Tensor, state: Any, branch: tf.Tensor | None, seed: tf.Tensor | None
@@ -38,77 +50,25 @@ class Branches(Protocol):
         Returns:
             `[rows, time, output_width]`.
         """
+        raise NotImplementedError
 
     def start(self, state: Any, beams: tf.Tensor) -> Any:
-        """Makes the state of a `Step` from `[rows, ...]` first states."""
+        """Makes the state of a `BranchStep` from `[rows, ...]` first states."""
+        raise NotImplementedError
 
-    def stepper(self, state: Any, branch: tf.Tensor | None, beams: tf.Tensor) -> Step:
+    def stepper(self, state: Any, branch: tf.Tensor | None, beams: tf.Tensor) -> BranchStep:
         """Does `decode` a token at a time, with all that does not change worked out first."""
+        raise NotImplementedError
 
+    def private_inputs(self, inputs: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
+        """Gives what the private branches read, from this branch's own inputs and outputs."""
+        return outputs if self.stacked else inputs
 
-@keras.saving.register_keras_serializable("shaped_tf")
-class GRUBranches(ConfiguredLayer):
-    """`Branches` made of a bidirectional GRU encoder and a GRU decoder.
+    def add_prediction(self, hidden: tf.Tensor, states: tf.Tensor) -> tf.Tensor:
+        """Adds a stacked branch's own prediction, so that the output network only corrects it.
 
-    Each decoder layer starts from the final state of the same layer of its own encoder.
-
-    Args:
-        units: The width of each direction of the encoder.
-        bridge: How the two directions become the decoder's state. "concat" makes the decoder
-            `2 * units` wide, and "sum" `units` wide.
-    """
-
-    def __init__(
-        self,
-        branches: int,
-        input_width: int,
-        units: int,
-        depth: int = 1,
-        bridge: str = "concat",
-        dropout_rate: float = 0.0,
-        **kwargs: Any,
-    ) -> None:
-        super().__init__(**kwargs)
-        self.branches, self.input_width, self.units = branches, input_width, units
-        self.depth, self.bridge, self.dropout_rate = depth, bridge, dropout_rate
-        self.memory_width = 2 * units
-        self.output_width = 2 * units if bridge == "concat" else units
-        common = {"depth": depth, "dropout_rate": dropout_rate, "dtype": self.dtype_policy}
-        with keras.name_scope(self.name):
-            self.encoder = GRUEncoder(branches, input_width, units, name="encoder", **common)
-            self.decoder = GRUDecoder(
-                branches, input_width, self.output_width, name="decoder", **common
-            )
-        self._finish()
-
-    def call(
-        self, inputs: tf.Tensor, lengths: tf.Tensor, seed: tf.Tensor | None = None
-    ) -> tuple[tf.Tensor, tf.Tensor]:
-        memory, finals = self.encoder(inputs, lengths, fold(seed, 0))
-        forward, backward = tf.unstack(finals, 2, axis=3)
-        if self.bridge == "concat":
-            return memory, tf.concat([forward, backward], axis=-1)
-        return memory, forward + backward
-
-    def encode(
-        self, inputs: tf.Tensor, lengths: tf.Tensor, seed: tf.Tensor | None
-    ) -> tuple[tf.Tensor, tf.Tensor]:
-        return self(inputs, lengths, seed)
-
-    def decode(
-        self, inputs: tf.Tensor, state: tf.Tensor, branch: tf.Tensor | None, seed: tf.Tensor | None
-    ) -> tf.Tensor:
-        return self.decoder(inputs, state, branch, fold(seed, 1))
-
-    def start(self, state: tf.Tensor, beams: tf.Tensor) -> list[tf.Tensor]:
-        layers = tf.unstack(state, self.depth, axis=1)
-        return [tf.tile(layer[:, None], [1, beams, 1]) for layer in layers]
-
-    def stepper(self, state: tf.Tensor, branch: tf.Tensor | None, beams: tf.Tensor) -> Step:
-        advance = self.decoder.stepper(branch, tf.shape(state)[0], beams)
-
-        def step(inputs: tf.Tensor, state: list[tf.Tensor]) -> tuple[tf.Tensor, list[tf.Tensor]]:
-            state = advance(inputs, state)
-            return state[-1], state
-
-        return step
+        Args:
+            hidden: `[routes, queries, width]`, the output network's result.
+            states: `[routes, queries, any]`, the decoders' outputs, which end in this branch's.
+        """
+        return hidden + states[:, :, -self.output_width :] if self.stacked else hidden

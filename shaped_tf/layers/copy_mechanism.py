@@ -6,7 +6,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from shaped_tf.layers.base import ConfiguredLayer
+from shaped_tf.layers.base import ConfiguredLayer, frozen, weighted_sums
 
 CUES = 7
 
@@ -23,6 +23,13 @@ class CopyMechanism(ConfiguredLayer):
     computes attention for all steps at once. The decoders read the shared memory wherever the
     last piece occurs in the source (`read`), and attention scores gain learned multiples of a few
     yes-or-no cues (`follow`).
+
+    Args:
+        width: The width of the embeddings.
+        shared_width: The width of the shared encoder's outputs.
+        memory_width: The same with a private encoder's.
+        state_width: The width of the decoders' outputs.
+        forms: The number of ways to write a piece.
 
     Call arguments:
         states: `[rows, queries, state_width]`.
@@ -105,6 +112,51 @@ class CopyMechanism(ConfiguredLayer):
         inputs = tf.concat([hidden, self._cast(attended_cues)], axis=-1)
         gate, forms = self.gate(inputs), self.state_forms(inputs)
         return tf.cast(gate[..., 0], tf.float32), tf.cast(forms, tf.float32)
+
+    def readable(self, memory: tf.Tensor) -> tf.Tensor:
+        """Gives what `read` makes of each position of shared memory, `[rows, length, width]`."""
+        return self.reader(memory)
+
+    def stepper(self, source: tf.Tensor, readable: tf.Tensor) -> "CopyStep":
+        """Prepares to copy a token at a time, from `[rows, length]` pieces and their `readable`."""
+        return CopyStep(self, source, readable)
+
+
+class CopyStep:
+    """A `CopyMechanism`'s part in each decoding step. A hypothesis is one beam of one route."""
+
+    def __init__(self, layer: CopyMechanism, source: tf.Tensor, readable: tf.Tensor) -> None:
+        self._follow, self._readable = layer.follower(source), readable[:, None]
+        self._cue_weights = frozen(layer.cue_weights)
+        self._gate, self._state_forms = frozen(layer.gate), frozen(layer.state_forms)
+
+    def read(self, piece: tf.Tensor, cues: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Gives the decoder's input for a `[rows, beams]` piece, and the cues after that piece."""
+        shares, cues = self._follow(piece, cues)
+        return weighted_sums(shares, self._readable), cues
+
+    def bias(self, states: tf.Tensor, cues: tf.Tensor) -> tf.Tensor:
+        """Gives the bias on attention, `[hypotheses, 1, length]`.
+
+        Args:
+            states: `[hypotheses, state_width]`.
+            cues: `[hypotheses, CUES, length]`.
+        """
+        return tf.matmul(tf.expand_dims(self._cue_weights(states), 1), cues)
+
+    def decide(
+        self, hidden: tf.Tensor, attention: tf.Tensor, cues: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """Gives the gate's logit, `[hypotheses, 1]`, and the state's say in the form.
+
+        Args:
+            hidden: `[hypotheses, width]`.
+            attention: `[hypotheses, 1, length]`.
+            cues: `[hypotheses, CUES, length]`.
+        """
+        attended_cues = tf.reshape(tf.matmul(attention, cues, transpose_b=True), [-1, CUES])
+        inputs = tf.concat([hidden, attended_cues], axis=1)
+        return self._gate(inputs), self._state_forms(inputs)
 
 
 def _triangle(size: tf.Tensor) -> tf.Tensor:

@@ -18,6 +18,14 @@ class StyleAdapter(ConfiguredLayer):
     A new private branch alone cannot make a frozen output network write what it never has, such as
     Title Case. The corrections start at zero, and are exactly zero for the other styles.
 
+    Args:
+        styles: How many styles the model has.
+        added: How many of the last of them were added.
+        state_width: The width of the decoders' outputs.
+        width: The width of the output network's result.
+        pieces: The size of the vocabulary.
+        forms: The number of ways to write a piece.
+
     Call arguments:
         hidden: `[routes, queries, width]`, the output network's result.
         states: `[routes, queries, state_width]`.

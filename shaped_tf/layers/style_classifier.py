@@ -15,6 +15,10 @@ class StyleClassifier(ConfiguredLayer):
     Each encoder's outputs are summed up by their mean over the text and over its two ends.
 
     Args:
+        styles: How many styles there are, each with its encoder.
+        memory_width: The width of an encoder's outputs.
+        units: The width of the hidden layer.
+        dropout_rate: Applies to the summed-up outputs.
         added: How many of the last styles were added to a trained model. Each of them takes a
             share of the probability by one linear score, and leaves the earlier ones' ratios alone.
 

@@ -13,6 +13,7 @@ class StyleInput(ConfiguredLayer):
     """Makes the vector that is joined to the word embedding at each time step.
 
     Args:
+        styles: How many styles there are.
         trained_width: The width of a trained embedding, or 0 for the one-hot vector itself.
 
     Call arguments:

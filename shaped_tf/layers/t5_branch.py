@@ -5,11 +5,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import keras
-import keras_nlp
 import tensorflow as tf
 
-from shaped_tf.layers.base import ConfiguredLayer, dropout
-from shaped_tf.layers.branches import Step
+from shaped_tf.layers.base import dropout
+from shaped_tf.layers.branches import Branches, BranchStep
 
 Cache = list[tuple[tf.Tensor, tf.Tensor]]
 """Each decoder layer's keys and values, `[..., heads, positions, head_width]`."""
@@ -26,7 +25,7 @@ class Source(NamedTuple):
 
 
 @keras.saving.register_keras_serializable("shaped_tf")
-class T5Branch(ConfiguredLayer):
+class T5Branch(Branches):
     """`Branches` of one branch: the two stacks of keras-nlp's `T5Backbone`.
 
     Each weight is named as in a Hugging Face checkpoint, after this layer's name.
@@ -36,9 +35,15 @@ class T5Branch(ConfiguredLayer):
         dropout_rate: Applies to what each layer adds to its input.
     """
 
+    stacked = True
+    pretrained = True
+    exemplars_per_style = 128  # Its encoder is some thirty times as slow as the GRU's.
+
     def __init__(
         self, architecture: Mapping[str, Any], dropout_rate: float = 0.0, **kwargs: Any
     ) -> None:
+        import keras_nlp  # It takes seconds to import, and only this branch needs it.
+
         super().__init__(**kwargs)
         self.architecture, self.dropout_rate = dict(architecture), dropout_rate
         self.memory_width = self.output_width = architecture["hidden_dim"]
@@ -91,9 +96,6 @@ class T5Branch(ConfiguredLayer):
         ]
         return tf.nest.map_structure(lambda x: x[None], (memory, Source(memory, mask, cache)))
 
-    def encode(self, inputs: tf.Tensor, lengths: tf.Tensor, seed: tf.Tensor | None) -> Any:
-        return self(inputs, lengths, seed)
-
     def decode(
         self, inputs: tf.Tensor, state: Source, branch: tf.Tensor | None, seed: tf.Tensor | None
     ) -> tf.Tensor:
@@ -127,7 +129,7 @@ class T5Branch(ConfiguredLayer):
         empty = tf.zeros([tf.shape(state.mask)[0], beams, heads, 0 * beams, width])
         return [(empty, empty) for _ in self.decoder]
 
-    def stepper(self, state: Source, branch: tf.Tensor | None, beams: tf.Tensor) -> Step:
+    def stepper(self, state: Source, branch: tf.Tensor | None, beams: tf.Tensor) -> BranchStep:
         """Differs from the backbone's cached call, which needs XLA, in two more ways.
 
         The cache holds only the tokens written, and a row's beams share the source's.

@@ -3,7 +3,6 @@
 from typing import Any
 
 import keras
-import keras_nlp
 import tensorflow as tf
 
 from shaped_tf.layers.base import ConfiguredLayer
@@ -14,6 +13,9 @@ class TokenEmbedding(ConfiguredLayer):
     """`E` of section 4. A token's vector is its piece's plus its form's.
 
     Args:
+        pieces: The size of the vocabulary.
+        forms: The number of ways to write a piece.
+        width: The width of a token's vector.
         tied: False gives the output projection a table of its own, as some pretrained models have.
 
     Call arguments:
@@ -28,7 +30,7 @@ class TokenEmbedding(ConfiguredLayer):
     ) -> None:
         super().__init__(**kwargs)
         self.pieces, self.forms, self.width, self.tied = pieces, forms, width, tied
-        self.table = keras_nlp.layers.ReversibleEmbedding(
+        self.table = keras.layers.ReversibleEmbedding(
             pieces,
             width,
             tie_weights=tied,

@@ -3,9 +3,9 @@
 import dataclasses
 from typing import Any, ClassVar
 
-from shaped_tf.data import tokens
-from shaped_tf.errors import ShapedError
-from shaped_tf.options import Options, option
+from shaped_tf.common.errors import ShapedError
+from shaped_tf.common.options import Options, option
+from shaped_tf.text import tokens
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -17,7 +17,8 @@ class ModelConfig(Options):
         vocab_size: The number of pieces.
         forms: The number of ways to write a piece.
         added_styles: How many of the last styles `add_style` added.
-        backbone: The architecture of a pretrained shared branch, or None for GRUs.
+        backbone: The shared branch's architecture, or None for GRUs. Its `kind` is the name under
+            which the branch's class is registered with Keras, and by default the T5's.
         tied: Whether the output projection is the embedding table.
     """
 

@@ -5,26 +5,29 @@ from typing import Any, NamedTuple
 
 import keras
 
-from shaped_tf import storage
+from shaped_tf.common import storage
+from shaped_tf.common.errors import ShapedError
 from shaped_tf.data import prepared
-from shaped_tf.data.spelling import KnownWords
-from shaped_tf.data.vocabulary import Vocabulary
-from shaped_tf.errors import ShapedError
+from shaped_tf.models.card import WEIGHTS, ModelCard, read_card
 from shaped_tf.models.shaped import Shaped
+from shaped_tf.text.spelling import KnownWords
+from shaped_tf.text.vocabulary import Vocabulary
 
-FORMAT_VERSION = 1
-CARD = "model.json"
-WEIGHTS = "weights.npz"
 WORDS = "words.npz"
 
 
 class Trained(NamedTuple):
-    """What a model directory holds."""
+    """What a model directory holds. `card` is the JSON form of `model_card`."""
 
     model: Shaped
     vocabulary: Vocabulary
     known_words: KnownWords
     card: dict[str, Any]
+
+    @property
+    def model_card(self) -> ModelCard:
+        """Gives the card."""
+        return ModelCard.of(self.card)
 
 
 def named_weights(model: Shaped) -> dict[str, keras.Variable]:
@@ -43,31 +46,18 @@ def assign(
         variable.assign(arrays[name])
 
 
-def read_card(directory: storage.PathLike) -> dict[str, Any]:
-    """Reads `model.json`."""
-    path = storage.join(directory, CARD)
-    if not storage.gfile.exists(path):
-        raise ShapedError(
-            f"{directory} holds no model: it has no {CARD}. "
-            "Make one with `python -m shaped_tf.train`."
-        )
-    card = storage.read_json(path)
-    storage.check_version(card, FORMAT_VERSION, path)
-    return card
-
-
 def load(directory: storage.PathLike) -> Trained:
     """Reads a model directory."""
-    card = read_card(directory)
-    vocabulary = prepared.read_vocabulary(directory, card["vocabulary"])
-    read_weights(model := Shaped(card["config"], dtype="float32"), directory)
-    return Trained(model, vocabulary, read_words(directory), card)
+    card = ModelCard.read(directory)
+    vocabulary = prepared.read_vocabulary(directory, card.vocabulary)
+    read_weights(model := Shaped(card.config, dtype="float32"), directory)
+    return Trained(model, vocabulary, read_words(directory), read_card(directory))
 
 
 def read_weights(model: Shaped, directory: storage.PathLike) -> None:
     """Gives a model the directory's best weights."""
     path = storage.join(directory, WEIGHTS)
-    if not storage.gfile.exists(path):
+    if not storage.exists(path):
         raise ShapedError(f"{directory} has no {WEIGHTS} yet: training has not saved any.")
     assign(named_weights(model), storage.read_arrays(path), path)
 
@@ -87,8 +77,3 @@ def write_vocabulary(
     storage.write_arrays(
         storage.join(directory, WORDS), {"words": words.keys, "since": words.since}
     )
-
-
-def write_card(directory: storage.PathLike, card: Mapping[str, Any]) -> None:
-    """Writes `model.json`."""
-    storage.write_json(storage.join(directory, CARD), {**card, "format_version": FORMAT_VERSION})

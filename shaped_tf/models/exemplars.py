@@ -8,15 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from shaped_tf import storage
+from shaped_tf.common import storage
+from shaped_tf.common.errors import ShapedError
 from shaped_tf.data import pipeline
 from shaped_tf.data.prepared import PreparedData
-from shaped_tf.errors import ShapedError
 from shaped_tf.models.shaped import Shaped
 
 FILE = "exemplars.npz"
-_PER_STYLE = 512
-_PER_STYLE_IF_STACKED = 128  # A pretrained encoder is some thirty times as slow.
 _MOST_VALUES = 2**23
 _MOST_READ = 2**18
 _BATCH = 128
@@ -35,8 +33,7 @@ class Exemplars(NamedTuple):
         assert model.classifier is not None
         count = len(data.styles)
         width = 2 * len(model.config.styles) * model.private.memory_width
-        most = _PER_STYLE_IF_STACKED if model.stacked else _PER_STYLE
-        most = max(min(most, _MOST_VALUES // (count * width)), 8)
+        most = max(min(model.shared.exemplars_per_style, _MOST_VALUES // (count * width)), 8)
         wanted = np.minimum(list(data.style_pairs("train").values()), most)
         leads: list[tuple[np.ndarray, int]] = []
         for batch in pipeline.shuffled(data, "train", _MOST_READ):
@@ -59,7 +56,7 @@ class Exemplars(NamedTuple):
     @classmethod
     def read(cls, model_dir: storage.PathLike) -> "Exemplars":
         """Reads a model directory's."""
-        if not storage.gfile.exists(path := storage.join(model_dir, FILE)):
+        if not storage.exists(path := storage.join(model_dir, FILE)):
             raise ShapedError(
                 f"{model_dir} has no {FILE}, which training writes when it ends. "
                 "Run its `train` command again, and let it finish."

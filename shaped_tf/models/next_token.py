@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from shaped_tf.layers.base import weighted_sums
 from shaped_tf.models.config import ModelConfig
 from shaped_tf.models.prediction import FormBias, Prediction, Routes
 
@@ -111,14 +112,6 @@ class NextToken:
         pieces = self._routes.spread(pieces)
         chosen = tf.gather(self._values, pieces + self._contenders.starts) * self._scale
         return self._routes.mix(self._prediction.token_probs(pieces, chosen, self._form_bias))
-
-
-def weighted_sums(weights: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
-    """Multiplies `[rows, beams, length]` weights by `[rows, 1, length, width]` values.
-
-    For so few beams, a product for each is several times quicker than one for each row.
-    """
-    return tf.squeeze(tf.matmul(tf.expand_dims(weights, 2), values), 2)
 
 
 def _by_beam(values: tf.Tensor, like: tf.Tensor) -> tf.Tensor:

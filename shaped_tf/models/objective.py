@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 import keras
 import tensorflow as tf
 
-from shaped_tf.data import tokens
 from shaped_tf.data.pipeline import trimmed
 from shaped_tf.layers.base import fold
+from shaped_tf.text import tokens
 
 if TYPE_CHECKING:
     from shaped_tf.models.shaped import Shaped

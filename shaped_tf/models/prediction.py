@@ -4,9 +4,6 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-TINY = 1e-30
-"""Added to a probability before its logarithm is taken."""
-
 
 class Routes(NamedTuple):
     """The (row, style) pairs that the private decoders run, ordered by row. All `[routes]`.

@@ -7,12 +7,15 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from shaped_tf.data import pipeline, tokens
+from shaped_tf.common.errors import ShapedError
+from shaped_tf.data import pipeline
+from shaped_tf.decoding.search import TINY
 from shaped_tf.layers import tied_softmax
 from shaped_tf.layers.additive_attention import AdditiveAttention
 from shaped_tf.layers.base import dropout, fold
-from shaped_tf.layers.branches import Branches, GRUBranches
+from shaped_tf.layers.branches import Branches
 from shaped_tf.layers.copy_mechanism import CopyMechanism
+from shaped_tf.layers.gru.branches import GRUBranches
 from shaped_tf.layers.output_network import OutputNetwork
 from shaped_tf.layers.style_adapter import StyleAdapter
 from shaped_tf.layers.style_classifier import StyleClassifier
@@ -21,7 +24,8 @@ from shaped_tf.layers.t5_branch import T5Branch
 from shaped_tf.layers.token_embedding import TokenEmbedding
 from shaped_tf.models import objective
 from shaped_tf.models.config import ModelConfig
-from shaped_tf.models.prediction import TINY, FormBias, Pointer, Prediction, Routes
+from shaped_tf.models.prediction import FormBias, Pointer, Prediction, Routes
+from shaped_tf.text import tokens
 
 
 class Encoded(NamedTuple):
@@ -56,9 +60,6 @@ class Context(NamedTuple):
 class Shaped(keras.Model):
     """The model of section 4 of the paper, with a copy mechanism.
 
-    With a pretrained shared branch the model is `stacked`: the private branches read the shared
-    one's outputs instead of the embeddings, and the output network only corrects its prediction.
-
     Args:
         config: A `ModelConfig`, or its `to_dict()`.
         seed: Seeds dropout.
@@ -89,16 +90,15 @@ class Shaped(keras.Model):
         self.embedding = TokenEmbedding(
             c.vocab_size, c.forms, width, c.tied, name="embedding", dtype=dtype
         )
-        self.style_input, told = None, 0
+        self.style_input, style_width = None, 0
         if c.style_input != "none":
             trained = c.style_width * (c.style_input == "embedding")
             self.style_input = StyleInput(len(c.styles), trained, name="style", dtype=dtype)
-            told = self.style_input.width
-        self.stacked = c.backbone is not None
+            style_width = self.style_input.width
         self.shared: Branches = (
-            T5Branch(c.backbone, c.dropout, name="shared", dtype=dtype)
+            _backbone(c.backbone, c.dropout, name="shared", dtype=dtype)
             if c.backbone
-            else branches("shared", 1, c.shared_units, width + told)
+            else branches("shared", 1, c.shared_units, width + style_width)
         )
         memory_width, state_width = self.shared.memory_width, self.shared.output_width
         self.private = self.classifier = self.copier = self.adapter = None
@@ -137,6 +137,11 @@ class Shaped(keras.Model):
             self.adapter = StyleAdapter(*sizes, name="adapter", dtype=dtype)
         self.trackers = [keras.metrics.Mean(name=name) for name in objective.METRICS]
         self.built = True
+
+    @property
+    def stacked(self) -> bool:
+        """Whether the rest of the model builds on the shared branch. See `Branches`."""
+        return self.shared.stacked
 
     def get_config(self) -> dict[str, Any]:
         return {
@@ -182,14 +187,14 @@ class Shaped(keras.Model):
         shared = source, memory[0], tf.nest.map_structure(lambda x: x[0], state), vector
         if self.private is None:
             return Encoded(*shared, None, None, uniform)
-        inputs = memory[0] if self.stacked else embedded
+        inputs = self.shared.private_inputs(embedded, memory[0])
         private_memory, private_state = self.private.encode(inputs, lengths, fold(seed, 2))
         if self.classifier is None:  # A style that is being added, by itself.
             return Encoded(*shared, private_memory, private_state, uniform)
-        trains = None
+        gradient_mask = None
         if style is not None and self.config.classifier_gradient == "own":
-            trains = tf.transpose(style) > 0
-        logits = self.classifier(private_memory, lengths, trains, fold(seed, 3))
+            gradient_mask = tf.transpose(style) > 0
+        logits = self.classifier(private_memory, lengths, gradient_mask, fold(seed, 3))
         return Encoded(*shared, private_memory, private_state, logits)
 
     def route(self, encoded: Encoded, routes: Routes) -> Context:
@@ -216,17 +221,17 @@ class Shaped(keras.Model):
                 + form_bias.at(source // self.config.forms)
             )
         return Context(
-            routes,
-            encoded.source // self.config.forms,
-            encoded.shared_memory,
-            encoded.shared_state,
-            encoded.style_vector,
-            private_state,
-            memory,
-            self.attention.keys(memory),
-            tf.where(source == tokens.PAD, -1e9, 0.0)[:, None],
-            form_bias,
-            source_forms,
+            routes=routes,
+            pieces=encoded.source // self.config.forms,
+            shared_memory=encoded.shared_memory,
+            shared_state=encoded.shared_state,
+            style_vector=encoded.style_vector,
+            private_state=private_state,
+            memory=memory,
+            keys=self.attention.keys(memory),
+            padding_bias=tf.where(source == tokens.PAD, -1e9, 0.0)[:, None],
+            form_bias=form_bias,
+            source_forms=source_forms,
         )
 
     def corrector(self, style: tf.Tensor) -> Callable[[tf.Tensor, tf.Tensor], tf.Tensor]:
@@ -235,10 +240,7 @@ class Shaped(keras.Model):
         The function maps that network's result and the decoders' states, `[routes, queries, any]`.
         """
         adapt = self.adapter.corrector(style) if self.adapter else lambda hidden, _: hidden
-        if not self.stacked:
-            return adapt
-        width = self.shared.output_width
-        return lambda hidden, states: adapt(hidden + states[:, :, -width:], states)
+        return lambda hidden, states: adapt(self.shared.add_prediction(hidden, states), states)
 
     def decode(
         self, context: Context, previous: tf.Tensor, seed: tf.Tensor | None = None
@@ -252,10 +254,10 @@ class Shaped(keras.Model):
             inputs += self.copier.read(shares, context.shared_memory)
             cues = routes.spread(cues)
 
-        told = joined(inputs, context.style_vector)
-        states = self.shared.decode(told, context.shared_state, None, fold(seed, 5))
+        with_style = joined(inputs, context.style_vector)
+        states = self.shared.decode(with_style, context.shared_state, None, fold(seed, 5))
         if self.private is not None:
-            inputs = states if self.stacked else inputs
+            inputs = self.shared.private_inputs(inputs, states)
             own = self.private.decode(
                 routes.spread(inputs), context.private_state, routes.style, fold(seed, 6)
             )
@@ -383,6 +385,16 @@ class Shaped(keras.Model):
             for tracker in self.trackers:
                 tracker.update_state(means[tracker.name], pairs)
         return means
+
+
+def _backbone(backbone: Mapping[str, Any], dropout_rate: float, **kwargs: Any) -> Branches:
+    """Makes the shared branch that `ModelConfig.backbone` describes."""
+    architecture = dict(backbone)
+    name = architecture.pop("kind", keras.saving.get_registered_name(T5Branch))
+    kind = keras.saving.get_registered_object(name)
+    if not (isinstance(kind, type) and issubclass(kind, Branches)):
+        raise ShapedError(f"No kind of branch is registered as {name!r}. Import its module first.")
+    return kind(architecture, dropout_rate, **kwargs)
 
 
 def _merged(values: tf.Tensor) -> tf.Tensor:

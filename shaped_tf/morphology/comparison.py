@@ -1,19 +1,16 @@
 """The sweep of the discount, beside the baselines."""
 
-import json
 import logging
-import os
 import random
 import time
 from collections.abc import Mapping
 from typing import Any
 
-from shaped_tf import extras
-from shaped_tf.errors import ShapedError
+from shaped_tf.common import destination, extras, storage
+from shaped_tf.common.errors import ShapedError
 from shaped_tf.morphology.config import CompareOptions, SegmentOptions
 from shaped_tf.morphology.corpus import Corpus
 from shaped_tf.morphology.sampler import Sampler
-from shaped_tf.pitman_yor.saving import write_file
 
 with extras.needed("segment", "Comparing discounts"):
     import morfessor
@@ -21,6 +18,7 @@ with extras.needed("segment", "Comparing discounts"):
     from shaped_tf.morphology import plot
 
 RESULTS, PLOT = "discounts.json", "discounts.svg"
+_KIND = destination.FolderKind(RESULTS, ("discounts", "baselines", "reference"), (PLOT,))
 logger = logging.getLogger(__name__)
 
 
@@ -30,10 +28,8 @@ def compare(
     """Runs each discount and baseline with each seed, and writes the results and their plot."""
     if not corpus.references:
         raise ShapedError("Comparing needs a list with lemma and tag columns, to score against.")
-    try:
-        os.makedirs(directory, exist_ok=True)
-    except OSError as error:
-        raise ShapedError(f"Cannot create {directory}: {error.strerror}.") from error
+    destination.check_shared(directory, _KIND, "compare_dir")
+    storage.makedirs(directory)
     seeds = range(options.seed, options.seed + runs.seeds)
     Sampler({"a": 1}, options).sweep()  # Compiles, so that the first run's time is like the rest.
     discounts = [
@@ -55,8 +51,8 @@ def compare(
         "baselines": baselines,
         "reference": corpus.score(corpus.reference()),
     }
-    write_file(os.path.join(directory, RESULTS), json.dumps(report, ensure_ascii=False) + "\n")
-    write_file(os.path.join(directory, PLOT), plot.svg(report))
+    storage.write_json(storage.join(directory, RESULTS), report, indent=None)
+    storage.write_text(storage.join(directory, PLOT), plot.svg(report))
     return report
 
 

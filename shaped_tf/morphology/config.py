@@ -2,9 +2,9 @@
 
 import dataclasses
 
-from shaped_tf.data.records import Fields
-from shaped_tf.errors import ShapedError
-from shaped_tf.options import Options, option
+from shaped_tf.common.errors import ShapedError
+from shaped_tf.common.options import Options, option
+from shaped_tf.records.record import Fields
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -7,10 +7,10 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from shaped_tf.data import word_lists
-from shaped_tf.data.files import Files
-from shaped_tf.errors import ShapedError
+from shaped_tf.common.errors import ShapedError
 from shaped_tf.morphology.config import SegmentOptions
+from shaped_tf.records import word_lists
+from shaped_tf.records.files import Files
 
 MAX_LETTERS = 100
 ENDINGS = {

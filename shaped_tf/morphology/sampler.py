@@ -6,8 +6,8 @@ from collections.abc import Mapping
 import numpy as np
 import tqdm
 
-from shaped_tf import extras
-from shaped_tf.errors import ShapedError
+from shaped_tf.common import extras
+from shaped_tf.common.errors import ShapedError
 from shaped_tf.morphology.config import SegmentOptions
 
 with extras.needed("segment", "Segmenting"):

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from shaped_tf.layout import aligned
+from shaped_tf.common.text_table import aligned
 
 Report = Mapping[str, Any]
 _ACCURACIES = ("type_accuracy", "token_accuracy")

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from shaped_tf.errors import ShapedError
+from shaped_tf.common.errors import ShapedError
 from shaped_tf.pitman_yor.generators import Generator, Random, Word, log
 from shaped_tf.pitman_yor.seating import Seatings, check_parameters
 

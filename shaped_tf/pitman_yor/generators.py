@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from shaped_tf.errors import ShapedError
+from shaped_tf.common.errors import ShapedError
 
 Word = Hashable
 Random = np.random.Generator

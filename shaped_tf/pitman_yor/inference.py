@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from shaped_tf.errors import ShapedError
+from shaped_tf.common.errors import ShapedError
 from shaped_tf.pitman_yor.adaptor import Adaptor
 from shaped_tf.pitman_yor.generators import Random
 from shaped_tf.pitman_yor.seating import Seatings

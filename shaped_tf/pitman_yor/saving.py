@@ -1,16 +1,15 @@
-"""Adaptors as JSON. `storage` would import TensorFlow, so this writes local files by itself."""
+"""Adaptors as JSON."""
 
 import collections
 import json
 import os
-import pathlib
-import uuid
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from shaped_tf.errors import ShapedError
+from shaped_tf.common import destination, storage
+from shaped_tf.common.errors import ShapedError
 from shaped_tf.pitman_yor.adaptor import Adaptor, hierarchy
 from shaped_tf.pitman_yor.generators import Categorical, Dirichlet, Generator, Spelling, Word
 
@@ -36,7 +35,8 @@ def save(path: Path, adaptors: Mapping[Any, Adaptor], custom: Custom | None = No
         "nodes": [_describe(node, numbers, names) for node in nodes],
         "adaptors": [[_plain(key), numbers[id(adaptor)]] for key, adaptor in adaptors.items()],
     }
-    write_file(path, json.dumps(content) + "\n")
+    destination.check_file(path, lambda old: destination.holds_json(old, content.keys()))
+    storage.write_text(path, json.dumps(content) + "\n")
 
 
 def load(path: Path, custom: Custom | None = None) -> dict[Any, Adaptor]:
@@ -45,8 +45,9 @@ def load(path: Path, custom: Custom | None = None) -> dict[Any, Adaptor]:
     Args:
         custom: A new, empty generator for each name that `save` was given.
     """
+    stored = storage.read_bytes(path)
     try:
-        content = json.loads(pathlib.Path(path).read_bytes())
+        content = json.loads(stored)
         if (version := content["format_version"]) != FORMAT_VERSION:
             raise _Unusable(
                 f"{path} has format version {version}, and this release reads up to "
@@ -62,28 +63,9 @@ def load(path: Path, custom: Custom | None = None) -> dict[Any, Adaptor]:
         return adaptors
     except _Unusable:
         raise
-    except OSError as error:
-        raise ShapedError(f"Cannot read {path}: {error.strerror or error}.") from error
     except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise ShapedError(f"{path} is damaged, or holds no adaptors: {cause}.") from error
-
-
-def write_file(path: Path, text: str) -> None:
-    """Replaces a local file, so that a reader sees all of the old one or all of the new one."""
-    parent, name = os.path.split(path)
-    scratch = os.path.join(parent, f".partial-{name}-{uuid.uuid4().hex[:8]}")
-    try:
-        with open(scratch, "w", encoding="utf-8") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(scratch, path)
-    except OSError as error:
-        raise ShapedError(f"Cannot write {path}: {error.strerror or error}.") from error
-    finally:
-        if os.path.exists(scratch):
-            os.remove(scratch)
 
 
 class _Unusable(ShapedError):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from shaped_tf.errors import ShapedError
+from shaped_tf.common.errors import ShapedError
 
 
 def check_parameters(discount: float, strength: float) -> None:

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from shaped_tf import extras, storage
-from shaped_tf.errors import ShapedError
+from shaped_tf.common import extras, storage
+from shaped_tf.common.errors import ShapedError
 
 CONFIG, SUBWORDS, WEIGHTS = "config.json", "spiece.model", "model.safetensors"
 _SIZES = {

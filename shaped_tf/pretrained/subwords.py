@@ -6,10 +6,10 @@ import numpy as np
 from google.protobuf import message
 from sentencepiece import sentencepiece_model_pb2
 
-from shaped_tf import storage
-from shaped_tf.data import tokens, vocabulary
-from shaped_tf.errors import ShapedError
+from shaped_tf.common import storage
+from shaped_tf.common.errors import ShapedError
 from shaped_tf.pretrained.checkpoint import SUBWORDS, Checkpoint
+from shaped_tf.text import tokens, vocabulary
 
 BYTES = slice(tokens.END + 1, tokens.END + 257)
 """The pieces that spell bytes, which T5 does not have."""

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from shaped_tf.data import tokens
-from shaped_tf.errors import ShapedError
+from shaped_tf.common.errors import ShapedError
 from shaped_tf.models.shaped import Shaped
 from shaped_tf.pretrained import subwords
 from shaped_tf.pretrained.checkpoint import Checkpoint
+from shaped_tf.text import tokens
 
 _NEVER = -30.0
 _CLOSED_GATE = 10.0

@@ -11,7 +11,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from shaped_tf import runtime
+from shaped_tf.common import runtime
 from shaped_tf.serving import protocol
 from shaped_tf.serving.batcher import Batcher
 from shaped_tf.serving.config import ServeOptions

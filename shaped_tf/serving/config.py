@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from shaped_tf.options import Options, option
+from shaped_tf.common.options import Options, option
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -1,16 +1,17 @@
 """Writing a model directory as a self-contained SavedModel."""
 
+import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
 import tensorflow as tf
 
 import shaped_tf
-from shaped_tf import storage
-from shaped_tf.decoding.config import DecodeOptions
-from shaped_tf.decoding.inference import Inference
+from shaped_tf.common import storage
+from shaped_tf.inference import versions
+from shaped_tf.inference.graph import Inference
 from shaped_tf.models import directory
-from shaped_tf.serving import versions, warmup
+from shaped_tf.serving import warmup
 from shaped_tf.serving.config import ExportOptions
 from shaped_tf.serving.quantization import QuantizedWeights
 from shaped_tf.serving.signatures import Signatures
@@ -23,8 +24,10 @@ def export(
     decoding: Mapping[str, Any],
 ) -> str:
     """Writes the next version under `export_dir`, and returns its path."""
-    model, vocabulary, known_words, card = directory.load(model_dir)
-    settings = DecodeOptions(**card["decoding"]).replace(**decoding)
+    trained = directory.load(model_dir)
+    model, vocabulary, known_words, _ = trained
+    card = trained.model_card
+    settings = card.decoding.replace(**decoding)
     # Only `alternatives` gives several headlines, by default all that the beam holds.
     offered = settings.replace(n_best=decoding.get("n_best") or settings.beam_size)
     storage.makedirs(export_dir)
@@ -38,21 +41,22 @@ def export(
         root.weights = [variable.value for variable in model.weights]
         root.inference = Inference(model, vocabulary, known_words)
     signatures = Signatures(root.inference, card, offered).functions()
-    card |= {
+    of_the_export = {
         "format_version": versions.FORMAT_VERSION,
-        "decoding": settings.replace(n_best=1).to_dict(),
         "styles": list(model.config.styles),
         "weights": options.weights,
         "shaped_tf": shaped_tf.__version__,
         "tensorflow": tf.__version__,
     }
+    other = {**card.other, **of_the_export}
+    card = dataclasses.replace(card, decoding=settings.replace(n_best=1), other=other)
 
     with storage.scratch_directory(storage.join(export_dir, "version")) as scratch:
         tf.saved_model.save(root, scratch, signatures)
         storage.makedirs(storage.join(scratch, versions.CARD[0]))
-        storage.write_json(storage.join(scratch, *versions.CARD), card)
+        storage.write_json(storage.join(scratch, *versions.CARD), card.to_dict())
         warmup.write(storage.join(scratch, *versions.WARMUP), signatures)
         version = max(versions.list_versions(export_dir), default=0) + 1
         path = storage.join(export_dir, str(version))
-        storage.gfile.rename(scratch, path)
+        storage.rename(scratch, path)
     return path

@@ -7,9 +7,10 @@ import logging
 import threading
 from typing import Any
 
-from shaped_tf import storage
-from shaped_tf.errors import ShapedError
-from shaped_tf.serving import versions
+from shaped_tf.common import storage
+from shaped_tf.common.errors import ShapedError
+from shaped_tf.common.urls import gfile
+from shaped_tf.inference import versions
 from shaped_tf.serving.servable import Servable
 
 logger = logging.getLogger(__name__)
@@ -86,8 +87,8 @@ class Manager:
 
 
 def _files(path: str) -> list[tuple[str, int, int]]:
-    paths = (storage.join(d, name) for d, _, names in storage.gfile.walk(path) for name in names)
-    stats = {path: storage.gfile.stat(path) for path in paths}
+    paths = (storage.join(d, name) for d, _, names in gfile.walk(path) for name in names)
+    stats = {path: gfile.stat(path) for path in paths}
     return sorted((path, stat.length, stat.mtime_nsec) for path, stat in stats.items())
 
 

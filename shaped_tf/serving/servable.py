@@ -6,8 +6,9 @@ import tensorflow as tf
 from google.protobuf import json_format
 from tensorflow.core.protobuf import saved_model_pb2
 
-from shaped_tf import storage
-from shaped_tf.serving import loading, warmup
+from shaped_tf.common import storage
+from shaped_tf.inference import loading
+from shaped_tf.serving import warmup
 from shaped_tf.serving.protocol import Arrays, Input
 
 

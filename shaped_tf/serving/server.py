@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import tensorflow as tf
 import uvicorn
 
-from shaped_tf import storage
+from shaped_tf.common import storage
 from shaped_tf.serving.app import make_app
 from shaped_tf.serving.config import ServeOptions
 from shaped_tf.serving.manager import Manager

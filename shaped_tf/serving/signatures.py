@@ -1,16 +1,17 @@
 """The SavedModel's signatures. Every input and output has the batch as its first dimension."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
 
-from shaped_tf.data import segments
-from shaped_tf.data.records import name_key
-from shaped_tf.decoding import request
 from shaped_tf.decoding.config import DecodeOptions
-from shaped_tf.decoding.inference import Inference
+from shaped_tf.inference import request
+from shaped_tf.inference.graph import Inference
+from shaped_tf.models.card import AnyCard, ModelCard
+from shaped_tf.records.record import name_key
+from shaped_tf.text import segments
 
 Tensors = dict[str, tf.Tensor]
 NAMES = ("serving_default", "styled", "constrained", "blend", "classify", "score", "alternatives")
@@ -19,11 +20,9 @@ NAMES = ("serving_default", "styled", "constrained", "blend", "classify", "score
 class Signatures:
     """One method for each signature, whose argument names are the input names."""
 
-    def __init__(
-        self, inference: Inference, card: Mapping[str, Any], options: DecodeOptions
-    ) -> None:
-        self._inference, self._card, self._options = inference, card, options
-        self._styles = list(card["config"]["styles"])
+    def __init__(self, inference: Inference, card: AnyCard, options: DecodeOptions) -> None:
+        self._inference, self._card, self._options = inference, ModelCard.of(card), options
+        self._styles = list(self._card.config.styles)
 
     def functions(self) -> dict[str, Any]:
         """Makes the `tf.function`s, untraced: saving would trace everything a second time."""

@@ -1,1 +1,1 @@
-"""The training loop, its optimizer, its strategies and its checkpoints."""
+"""The training loop, its optimizer and its checkpoints."""

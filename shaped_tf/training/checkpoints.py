@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shaped_tf import storage
-from shaped_tf.errors import ShapedError
+from shaped_tf.common import scratch, storage
+from shaped_tf.common.errors import ShapedError
 
 FORMAT_VERSION = 1
 DIRECTORY = "checkpoints"
@@ -52,6 +52,11 @@ def _steps(directory: str) -> list[tuple[int, str]]:
     return sorted(((int(m[1]), storage.join(directory, m[0])) for m in matches), reverse=True)
 
 
+def exist(model_dir: str) -> bool:
+    """Tells whether a model directory has any, without reading them."""
+    return bool(_steps(storage.join(model_dir, DIRECTORY)))
+
+
 def save(model_dir: str, state: RunState, arrays: storage.Arrays, keep: int) -> None:
     """Writes a checkpoint, and only then removes those beyond the newest `keep`."""
     directory = storage.join(model_dir, DIRECTORY)
@@ -92,7 +97,5 @@ def latest(model_dir: str) -> Checkpoint | None:
 def open_directory(model_dir: str) -> None:
     """Makes the checkpoints' directory, and clears away what a killed run was writing."""
     storage.makedirs(storage.join(model_dir, DIRECTORY))
-    for directory in (model_dir, storage.join(model_dir, DIRECTORY)):
-        for name in storage.listdir(directory):
-            if name.startswith(storage.PARTIAL):
-                storage.remove(storage.join(directory, name))
+    scratch.clear_abandoned(model_dir)
+    scratch.clear_abandoned(storage.join(model_dir, DIRECTORY))

@@ -4,8 +4,8 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
-from shaped_tf.errors import ShapedError
-from shaped_tf.options import Options, option
+from shaped_tf.common.errors import ShapedError
+from shaped_tf.common.options import Options, option
 
 PRESETS: dict[str, dict[str, Any]] = {
     "small": {},
@@ -59,9 +59,11 @@ PRETRAINED: dict[str, Any] = {
     "valid_pairs": 200,
     "checkpoint_steps": 200,
     "keep_checkpoints": 2,
-    "epochs": 3,
 }
 """What `pretrained` changes in preset `small`."""
+
+LIMITS = ("max_steps", "max_minutes", "epochs")
+"""The options that limit a run. It ends at the nearest."""
 
 
 def with_defaults(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -86,8 +88,11 @@ class TrainOptions(Options):
     max_minutes: float | None = option(
         None, "Stop within this wall time, start-up and validation included.", least=1e-3
     )
-    epochs: int = option(
-        10, "With neither limit, train for this many epochs and at least 300 steps.", least=1
+    epochs: int | None = option(
+        None,
+        "Stop after this many passes over the pairs. With no limit at all: 10, or 3 with "
+        "pretrained, and at least 300 steps unless it is a warm start.",
+        least=1,
     )
     batch_size: int = option(64, "Pairs in a batch, over all replicas.", least=1)
     accumulation: int = option(1, "Batches whose gradients make up one step.", least=1)

@@ -4,8 +4,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from shaped_tf import runtime, storage
-from shaped_tf.errors import ShapedError
+from shaped_tf.common import runtime, storage
+from shaped_tf.common.errors import ShapedError
 from shaped_tf.models import directory
 from shaped_tf.models.config import ModelConfig
 from shaped_tf.models.shaped import Shaped
@@ -36,7 +36,7 @@ class Learner:
                 options.weight_decay,
                 options.averaging,
                 scaled=options.precision == "mixed_float16",
-                pretrained=_PRETRAINED if self.model.stacked else (),
+                pretrained=_PRETRAINED if self.model.shared.pretrained else (),
                 pretrained_rate=options.pretrained_rate,
             )
             self.optimizer.build(self.model.trainable_variables)
@@ -70,7 +70,8 @@ class Learner:
 
     def weights_to_keep(self, snapshot: storage.Arrays) -> storage.Arrays:
         """Picks the averaged weights out of a snapshot, or the plain ones if there are none."""
-        return {name: snapshot.get(_AVERAGE + name, snapshot[name]) for name in self._weights}
+        prefix = _AVERAGE if self.optimizer.iterations.numpy() else ""  # Averages start at 0.
+        return {name: snapshot.get(prefix + name, snapshot[name]) for name in self._weights}
 
 
 def _threads(batch_size: int, strategy: tf.distribute.Strategy) -> int:

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from shaped_tf.data.pipeline import Batch
 from shaped_tf.training import calibration
 from shaped_tf.training.checkpoints import RunState
+from shaped_tf.training.cluster.runners import Figures, Runner
 from shaped_tf.training.config import TrainOptions
-from shaped_tf.training.keeper import Keeper, diverged
 from shaped_tf.training.learner import Learner
-from shaped_tf.training.runners import Figures, Runner
+from shaped_tf.training.saver import ModelSaver, diverged
 from shaped_tf.training.schedule import Budget
 from shaped_tf.training.signals import SIGNALS
 
@@ -25,12 +25,12 @@ class Loop:
         self,
         learner: Learner,
         runner: Runner,
-        keeper: Keeper | None,
+        keeper: ModelSaver | None,
         budget: Budget,
         state: RunState,
         options: TrainOptions,
     ) -> None:
-        self._learner, self._runner, self._keeper = learner, runner, keeper
+        self._learner, self._runner, self._saver = learner, runner, keeper
         self._budget, self._state, self._options = budget, state, options
         self._waiting = self._stepping = 0.0
 
@@ -43,6 +43,8 @@ class Loop:
         """Trains, and says why it stopped."""
         state, options = self._state, self._options
         first_step = state.step
+        if self._saver:
+            self._saver.start(self._learner, state, self._budget.deadline)
         while True:
             rate, reason = self._decide(signals)
             if reason:
@@ -60,9 +62,9 @@ class Loop:
             if save:
                 finished += self._runner.drain()
             self._check(finished)
-            if self._keeper:
+            if self._saver:
                 progress, pairs = self._budget.progress(state.step), batch["style"].shape[0]
-                self._keeper.reporter.stepped(state.step, progress, rate, pairs, finished)
+                self._saver.reporter.stepped(state.step, progress, rate, pairs, finished)
             if save and not self._budget.limit_reached(state.step):
                 self._save(validate, self._budget.time_share())
 
@@ -70,8 +72,8 @@ class Loop:
         interrupted = reason.startswith("SIG")
         if state.step > first_step or (state.step and not interrupted):
             self._save(not interrupted, self._budget.time_share() if interrupted else 0.0)
-        if self._keeper and state.step and not interrupted:
-            self._keeper.finish(self._budget.deadline)
+        if self._saver and state.step and not interrupted:
+            self._saver.finish(self._budget.deadline)
         # Workers leave only once the chief has saved: their going would break its connections.
         self._runner.agree([0.0])
         return reason
@@ -80,7 +82,7 @@ class Loop:
         """Gives the chief's learning rate, and any process's reason to stop."""
         state, patience = self._state, self._options.patience
         rate, reason = 0.0, ""
-        if self._keeper:
+        if self._saver:
             rate = self._budget.learning_rate(state.step)
             reason = self._budget.limit_reached(state.step)
             if patience and state.stale_validations >= patience:
@@ -97,10 +99,10 @@ class Loop:
             raise diverged("The gradient", step)
 
     def _save(self, validate: bool, time_spent: float) -> None:
-        if self._keeper:
+        if self._saver:
             started = time.monotonic()
             self._state.time_spent = time_spent
-            self._keeper.save(
+            self._saver.save(
                 self._learner, self._state, self._budget.deadline if validate else None
             )
             if validate:

@@ -4,15 +4,16 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
-from shaped_tf import storage
+from shaped_tf.common import storage
+from shaped_tf.common.errors import ShapedError
 from shaped_tf.data.prepared import PreparedData
-from shaped_tf.data.records import name_key
-from shaped_tf.data.spelling import KnownWords
-from shaped_tf.errors import ShapedError
 from shaped_tf.models import directory
+from shaped_tf.models.card import WEIGHTS, ModelCard
 from shaped_tf.models.config import ModelConfig
 from shaped_tf.pretrained import subwords, weights
 from shaped_tf.pretrained.checkpoint import Checkpoint as Pretrained
+from shaped_tf.records.record import name_key
+from shaped_tf.text.spelling import KnownWords
 from shaped_tf.training import checkpoints
 from shaped_tf.training.config import TrainOptions, default_dropout
 from shaped_tf.training.learner import Learner
@@ -25,7 +26,7 @@ class Origin:
     Attributes:
         data: Its styles are the model's, of which it may have only some.
         stored: The model directory that the run goes on from, if any.
-        kept: What describes that model's best weights, if they stay the best until beaten.
+        kept: The fields of that model's card that hold until its weights are beaten.
     """
 
     config: ModelConfig
@@ -59,18 +60,18 @@ class Origin:
             fields |= weights.model_options(pretrained) if pretrained else {}
             return cls(ModelConfig(styles=data.styles, **fields), data, None, "", pretrained, {})
 
-        card = directory.read_card(stored)
-        theirs = ModelConfig(**card["config"])
+        card = ModelCard.read(stored)
+        theirs = card.config
         if {*map(name_key, data.styles)} <= {*map(name_key, theirs.styles)}:
             data = data if options.only_style else data.with_styles(theirs.styles)
-        inherited = ["added_styles", "backbone", "tied"] + ["embedding_width"] * bool(
-            theirs.backbone
-        )
+        inherited = ["added_styles", "backbone", "tied"]
+        inherited += ["embedding_width"] if theirs.backbone else []
         fields |= {name: getattr(theirs, name) for name in inherited}
         config = ModelConfig(styles=data.styles, **fields)
         _check_fits(card, stored, config, data)
-        names = ("step", "validation", "length_penalties") if checkpoint else ()
-        kept = {name: card[name] for name in (*names, "added") if name in card}
+        names = ["added", "length_penalties"]
+        names += ["step", "validation", "validation_set"] if checkpoint else []
+        kept = {name: getattr(card, name) for name in names}
         return cls(config, data, checkpoint, stored, None, kept)
 
     def known_words(self) -> KnownWords:
@@ -102,12 +103,10 @@ def _only(data: PreparedData, style: str) -> PreparedData:
 
 def _goes_on_in_place(model_dir: str) -> bool:
     """Tells whether a directory with no checkpoint has weights to go on from."""
-    if not storage.gfile.exists(storage.join(model_dir, directory.WEIGHTS)):
+    if not storage.exists(storage.join(model_dir, WEIGHTS)):
         return False
-    if directory.read_card(model_dir)["config"].get("added_styles"):
+    if ModelCard.read(model_dir).config.added_styles:
         return True  # `add_style` writes no checkpoint.
-    if storage.gfile.isdir(storage.join(model_dir, checkpoints.DIRECTORY)):
-        return False  # The run was killed between its first weights and its first checkpoint.
     raise ShapedError(
         f"{model_dir} holds a model but no checkpoint to resume from. "
         f"Train into a new --model_dir with --warm_start={model_dir}."
@@ -128,14 +127,14 @@ def _other_vocabulary(name: str, data: PreparedData) -> ShapedError:
     )
 
 
-def _check_fits(card: dict, model_dir: str, config: ModelConfig, data: PreparedData) -> None:
+def _check_fits(card: ModelCard, model_dir: str, config: ModelConfig, data: PreparedData) -> None:
     """Raises unless a stored model's weights mean the same in this run."""
-    if card["vocabulary"] != data.vocabulary.fingerprint:
+    if card.vocabulary != data.vocabulary.fingerprint:
         raise ShapedError(
             f"{model_dir} was trained with another vocabulary than that of {data.directory}. "
             f"Use a new --model_dir, or prepare the data with --vocabulary_from={model_dir}."
         )
-    stored = ModelConfig(**card["config"])
+    stored = card.config
     if stored.styles != config.styles:
         raise ShapedError(
             f"{model_dir} has styles={stored.styles}, but this run asks for {config.styles}. "
@@ -145,6 +144,6 @@ def _check_fits(card: dict, model_dir: str, config: ModelConfig, data: PreparedD
         if getattr(stored, name) != getattr(config, name):
             raise ShapedError(
                 f"{model_dir} has {name}={getattr(stored, name)}, but this run asks for "
-                f"{getattr(config, name)}. Give the preset and options that it was trained with "
-                f"(--preset={card['training']['preset']}), or a new --model_dir."
+                f"{getattr(config, name)}. Leave out the options that differ from its own "
+                f"(--preset={card.training.get('preset')}), or give a new --model_dir."
             )

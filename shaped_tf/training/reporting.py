@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 import tqdm
 
-from shaped_tf import storage
+from shaped_tf.common import storage
 from shaped_tf.training.validation import Validation
 
 _SUMMARY_STEPS = 20

@@ -1,28 +1,32 @@
 """One process's training run: setting it up or resuming it, and summing it up."""
 
 import contextlib
+import dataclasses
 import logging
 import math
 import time
 from collections.abc import Mapping
 from typing import Any
 
-from shaped_tf.data import pipeline, statistics
+from shaped_tf.common import destination, lock, storage
+from shaped_tf.common.errors import ShapedError
+from shaped_tf.data import pipeline, prepared
+from shaped_tf.data.lengths import histogram
 from shaped_tf.data.prepared import PreparedData
 from shaped_tf.decoding.config import DecodeOptions
-from shaped_tf.errors import ShapedError
-from shaped_tf.models.config import ModelConfig
-from shaped_tf.training import checkpoints, lock, strategies, stream
-from shaped_tf.training.cluster import Cluster
-from shaped_tf.training.config import TrainOptions
-from shaped_tf.training.keeper import Keeper
+from shaped_tf.models.card import MODEL_DIRECTORY, DataSummary, ModelCard
+from shaped_tf.training import checkpoints, stream
+from shaped_tf.training.cluster import strategies
+from shaped_tf.training.cluster.tf_config import Cluster
+from shaped_tf.training.cluster.watchdog import Watchdog
+from shaped_tf.training.config import LIMITS, TrainOptions
 from shaped_tf.training.learner import Learner
 from shaped_tf.training.loop import Loop
 from shaped_tf.training.origin import Origin
 from shaped_tf.training.reporting import Reporter
+from shaped_tf.training.saver import ModelSaver
 from shaped_tf.training.schedule import Budget
 from shaped_tf.training.signals import caught_signals
-from shaped_tf.training.watchdog import Watchdog
 
 _RARE_REPEATS = 0.01
 logger = logging.getLogger(__name__)
@@ -40,11 +44,10 @@ def run(
     """Trains as the chief or as a synchronous worker, and returns a summary."""
     with contextlib.ExitStack() as stack:
         stack.enter_context(strategies.failures_explained(cluster, peers))
-        data = PreparedData.open(data_dir)
-        check_lock = stack.enter_context(lock.hold(model_dir)) if cluster.is_chief else None
+        data = stack.enter_context(PreparedData.held(data_dir))
+        check_lock = stack.enter_context(_claim(model_dir, data)) if cluster.is_chief else None
         origin = Origin.find(data, model_dir, model_options, options)
         data, config = origin.data, origin.config
-        card = _card(data, config, options) | origin.kept
         state = origin.checkpoint.state if origin.checkpoint else checkpoints.RunState()
         first_step = state.step
 
@@ -60,19 +63,19 @@ def run(
         origin.start(learner)
 
         budget = Budget(options, data.pairs("train"), started, state.time_spent)
-        keeper = None
+        saver = None
         if check_lock:
-            card["parameters"] = learner.model.count_params()
-            _announce(learner, data, first_step)
+            card = dataclasses.replace(_card(data, learner, options), **origin.kept)
+            _announce(learner, data, first_step, budget.max_steps)
             reporter = Reporter(model_dir, budget.progress(first_step))
             stack.callback(reporter.close)
-            keeper = Keeper(model_dir, origin, card, options, reporter, check_lock)
+            saver = ModelSaver(model_dir, origin, card, options, reporter, check_lock)
         shape = pipeline.BatchShape(
             options.batch_size * options.accumulation,
             config.max_source_length,
             config.max_target_length,
         )
-        loop = Loop(learner, runner, keeper, budget, state, options)
+        loop = Loop(learner, runner, saver, budget, state, options)
         reason = loop.run(stream.batches(data, shape, options.seed, state), signals)
         updates = int(learner.optimizer.iterations.numpy())
     return {
@@ -90,8 +93,17 @@ def run(
     }
 
 
-def _card(data: PreparedData, config: ModelConfig, options: TrainOptions) -> dict[str, Any]:
-    train = data.stats["train"]
+def _claim(model_dir: str, data: PreparedData) -> contextlib.AbstractContextManager[lock.Check]:
+    """Locks a folder that is free to hold the model. It may be the data's own."""
+    path = storage.join(model_dir, prepared.VOCABULARY)
+    has_vocabulary = storage.exists(path) and storage.read_bytes(path) == data.vocabulary.proto
+    same = [prepared.VOCABULARY] if has_vocabulary else []
+    destination.check_shared(model_dir, MODEL_DIRECTORY, "model_dir", same)
+    return lock.hold(model_dir)
+
+
+def _card(data: PreparedData, learner: Learner, options: TrainOptions) -> ModelCard:
+    train, config = data.stats["train"], learner.model.config
     # Block the shortest n-grams that the corpus's own headlines hardly ever repeat.
     rare = [
         int(n) for n, share in train["targets_repeating_ngram"].items() if share < _RARE_REPEATS
@@ -99,22 +111,26 @@ def _card(data: PreparedData, config: ModelConfig, options: TrainOptions) -> dic
     decoding = DecodeOptions(
         max_length=config.max_target_length,
         no_repeat_ngram=min(rare, default=0),
-        whole_words=not config.backbone,  # A pretrained model knows more words than the corpus.
+        # A pretrained model knows more words than the corpus.
+        whole_words=not learner.model.shared.pretrained,
     )
-    return {
-        "config": config.to_dict(),
-        "vocabulary": data.vocabulary.fingerprint,
-        "decoding": decoding.to_dict(),
-        "data": {
-            "pairs": data.pairs("train"),
-            "styles": data.style_pairs("train"),
-            "target_words": train["target_words"],
-        },
-        "training": options.to_dict(),
-    }
+    training = options.to_dict()
+    return ModelCard(
+        config=config,
+        vocabulary=data.vocabulary.fingerprint,
+        decoding=decoding,
+        data=DataSummary(
+            pairs=data.pairs("train"),
+            styles=data.style_pairs("train"),
+            target_words=train["target_words"],
+        ),
+        training=training,
+        limits={name: training[name] for name in LIMITS if training[name]},
+        parameters=learner.model.count_params(),
+    )
 
 
-def _announce(learner: Learner, data: PreparedData, step: int) -> None:
+def _announce(learner: Learner, data: PreparedData, step: int, max_steps: int | None) -> None:
     config = learner.model.config
     trained = sum(math.prod(weight.shape) for weight in learner.model.trainable_variables)
     logger.info(
@@ -122,8 +138,12 @@ def _announce(learner: Learner, data: PreparedData, step: int) -> None:
         f"Resuming at step {step}:" if step else "Training",
         *(f"{trained:,}", f"{data.pairs('train'):,}", len(config.styles)),
     )
+    if max_steps and step >= max_steps:
+        logger.info("The limit of %d steps is reached. To go on, give a higher one.", max_steps)
+    elif max_steps:
+        logger.info("The run ends by step %d.", max_steps)
     for name, limit in (("source", config.max_source_length), ("target", config.max_target_length)):
-        if cut := statistics.histogram(data.stats["train"][f"{name}_tokens"])[limit + 1 :].sum():
+        if cut := histogram(data.stats["train"][f"{name}_tokens"])[limit + 1 :].sum():
             logger.info(
                 "%s %ss are longer than %d tokens and are truncated.", f"{cut:,}", name, limit
             )

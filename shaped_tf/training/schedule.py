@@ -11,11 +11,21 @@ _FIRST_RESERVE_SECONDS = 40.0
 _EXIT_SECONDS = 3.0
 
 
+def _step_limit(options: TrainOptions, pairs: int) -> int | None:
+    steps_per_epoch = math.ceil(pairs / (options.batch_size * options.accumulation))
+    given = [options.max_steps, options.epochs and options.epochs * steps_per_epoch]
+    if any(given) or options.max_minutes:
+        return min(filter(None, given), default=None)
+    steps = (3 if options.pretrained else 10) * steps_per_epoch
+    # New weights need the steps however few the pairs. Trained ones would only overfit.
+    return steps if options.warm_start else max(steps, _MIN_STEPS)
+
+
 class Budget:
     """A run's limits in steps and in wall time. Progress is the larger share of the two.
 
     Args:
-        pairs: The number of training pairs, which sets the limit when none is given.
+        pairs: The number of training pairs, which turns epochs into steps.
         started: The clock's reading when the command started.
         time_spent: The share of `max_minutes` that an interrupted run had used.
     """
@@ -29,10 +39,7 @@ class Budget:
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self._options, self._clock, self._spent = options, clock, time_spent
-        self.max_steps = options.max_steps
-        if options.max_steps is None and options.max_minutes is None:
-            per_step = options.batch_size * options.accumulation
-            self.max_steps = max(options.epochs * math.ceil(pairs / per_step), _MIN_STEPS)
+        self.max_steps = _step_limit(options, pairs)
         seconds = math.inf
         if options.max_minutes:
             seconds = 60 * options.max_minutes * max(1 - time_spent, 1e-6)

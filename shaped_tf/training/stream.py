@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import tensorflow as tf
 
+from shaped_tf.common.errors import ShapedError
 from shaped_tf.data import pipeline
 from shaped_tf.data.prepared import PreparedData
-from shaped_tf.errors import ShapedError
 from shaped_tf.training.checkpoints import RunState
 
 
@@ -19,6 +19,7 @@ def batches(
     """
     epoch = pipeline.training_epochs(data, shape)
     while True:
+        data.check_unchanged()
         read = 0
         epoch_seed = (seed * 1_000_003 + state.epoch) % (2**31 - 2)
         try:
@@ -27,7 +28,7 @@ def batches(
                 if read > state.pairs_in_epoch:
                     state.pairs_in_epoch = read
                     yield batch
-        except tf.errors.DataLossError as error:
+        except (tf.errors.DataLossError, tf.errors.NotFoundError) as error:
             raise data.damage("train") from error
         if not read:
             raise ShapedError(f"{data.directory} has no training pairs.")

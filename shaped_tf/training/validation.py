@@ -2,30 +2,34 @@
 
 import collections
 import dataclasses
+import hashlib
 import itertools
 import time
 from collections.abc import Collection, Mapping
-from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
+from shaped_tf.common.iterables import batched
+from shaped_tf.common.storage import Arrays
 from shaped_tf.data import pipeline
 from shaped_tf.data.prepared import PreparedData
-from shaped_tf.data.records import Record
-from shaped_tf.data.spelling import KnownWords
-from shaped_tf.decoding.headliner import Headliner
-from shaped_tf.decoding.inference import Inference
 from shaped_tf.evaluation.rouge import NAMES, rouge
-from shaped_tf.iterables import batched
+from shaped_tf.inference.graph import Inference
+from shaped_tf.inference.headliner import Headliner
 from shaped_tf.models import directory, objective
+from shaped_tf.models.card import AnyCard, ModelCard
 from shaped_tf.models.shaped import Shaped
-from shaped_tf.storage import Arrays
+from shaped_tf.preparation import samples
+from shaped_tf.records.record import Record
+from shaped_tf.text.spelling import KnownWords
 
 Written = list[tuple[Record, str]]
 
 _CHUNK = 256
 _TRACING_SECONDS = 6.0
+_ROUGE_SHARE = "rouge_share"
+"""Among the figures only if the deadline left some pairs out of ROUGE: the share that are in."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,15 +41,27 @@ class Validation:
     written: Written
 
 
-class Validator:
-    """Holds a float32 copy of the model on this machine, whatever the strategy."""
+def is_better(figures: Mapping[str, float], best: Mapping[str, float], metric: str) -> bool:
+    """Compares validations by `metric`, or by loss, which is always whole, if a ROUGE is not."""
+    if not best:
+        return True
+    whole = all("rougeL" in each and _ROUGE_SHARE not in each for each in (figures, best))
+    if metric == "rougeL" and whole:
+        return figures["rougeL"] > best["rougeL"]
+    return figures["loss"] < best["loss"]
 
-    def __init__(
-        self, data: PreparedData, words: KnownWords, card: dict[str, Any], pairs: int
-    ) -> None:
-        self.model = Shaped(card["config"], dtype="float32")
-        config = self.model.config
-        self._card = card
+
+class Validator:
+    """Holds a float32 copy of the model on this machine, whatever the strategy.
+
+    Attributes:
+        digest: Tells these validation pairs from any others, whose figures are not comparable.
+    """
+
+    def __init__(self, data: PreparedData, words: KnownWords, card: AnyCard, pairs: int) -> None:
+        self._card = ModelCard.of(card)
+        config = self._card.config
+        self.model = Shaped(config, dtype="float32")
         self._inference = Inference(self.model, data.vocabulary, words)
         self._figures = tf.function(
             lambda batch: objective.pair_figures(self.model, batch),
@@ -59,6 +75,7 @@ class Validator:
             self._records = list(itertools.islice(pipeline.records(data, "valid"), pairs))
         except tf.errors.DataLossError as error:
             raise data.damage("valid") from error
+        self.digest = hashlib.sha256(samples.to_jsonl(self._records)).hexdigest()
 
     def load(self, weights: Arrays) -> None:
         """Sets the weights to score."""
@@ -89,13 +106,17 @@ class Validator:
             return result
 
         present = [styles[i] for i in np.unique(figures["style"])]
-        return Validation(summary(present), {style: summary([style]) for style in present}, written)
+        overall = summary(present)
+        if 0 < len(written) < len(self._records):
+            overall[_ROUGE_SHARE] = len(written) / len(self._records)
+        return Validation(overall, {style: summary([style]) for style in present}, written)
 
     def write(
         self, styles: Collection[str], penalties: Mapping[str, float], deadline: float
     ) -> Written:
         """Headlines the pairs of some styles, for as long as there is time."""
-        headliner = Headliner(self._inference, {**self._card, "length_penalties": penalties})
+        card = dataclasses.replace(self._card, length_penalties=penalties)
+        headliner = Headliner(self._inference, card)
         written: Written = []
         for chunk in batched((r for r in self._records if r.style in styles), _CHUNK):
             if (started := time.monotonic()) + self._seconds_per_chunk > deadline:

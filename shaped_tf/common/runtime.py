@@ -1,0 +1,52 @@
+"""Process-wide TensorFlow settings, which must be made before it first runs."""
+
+import importlib
+import os
+import platform
+import re
+import sys
+import tempfile
+
+_START_UP_NOTE = re.compile(rb"before absl::InitializeLog|oneDNN custom operations are on")
+
+
+def cores() -> int:
+    """Counts the cores that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def concurrent_batches() -> int:
+    """Says how many batches, or slices of one, to run at once on the CPU."""
+    return min(cores(), 4)
+
+
+def configure() -> None:
+    """Shares the cores out among concurrent batches, turns oneDNN on, and quiets TensorFlow's log.
+
+    A GRU's operations are too small to split well, so two cores do more with a batch each than
+    with half of every operation. Variables that the user has set are left alone.
+    """
+    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(cores() // concurrent_batches()))
+    if platform.machine() == "x86_64":
+        # TensorFlow turns oneDNN on only for CPUs with AVX-512 VNNI or later, but older ones gain.
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+
+
+def start_tensorflow() -> None:
+    """Configures and imports TensorFlow, without the notes that no log level turns off."""
+    configure()
+    if "tensorflow" in sys.modules or os.environ["TF_CPP_MIN_LOG_LEVEL"] == "0" or not sys.stderr:
+        return
+    # Its libraries write them straight to the descriptor, as they load.
+    with tempfile.TemporaryFile() as captured, open(os.dup(2), "wb") as stderr:
+        os.dup2(captured.fileno(), 2)
+        try:
+            importlib.import_module("tensorflow")
+        finally:
+            os.dup2(stderr.fileno(), 2)
+            captured.seek(0)
+            stderr.writelines(line for line in captured if not _START_UP_NOTE.search(line))

@@ -1,0 +1,1 @@
+"""A loaded model: opening it, its graph, requests and results."""

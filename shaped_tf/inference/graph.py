@@ -1,0 +1,202 @@
+"""Strings in and strings out, in the graph: the path that prediction and exports share."""
+
+import functools
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import tensorflow as tf
+
+from shaped_tf.data import pipeline
+from shaped_tf.decoding import search
+from shaped_tf.decoding.beam_search import Beam, beam_search
+from shaped_tf.decoding.sampling import Sampler, sample
+from shaped_tf.decoding.speller import Speller
+from shaped_tf.inference.request import PENALTIES, REQUEST, SCALAR, STRINGS, TOKENS, WEIGHTS
+from shaped_tf.inference.stepper import ModelStepper
+from shaped_tf.models.prediction import Routes
+from shaped_tf.models.shaped import Encoded, Shaped
+from shaped_tf.text import segments, tokens
+from shaped_tf.text.spelling import KnownWords
+from shaped_tf.text.tokenizer import Tokenizer
+from shaped_tf.text.vocabulary import Vocabulary
+
+Tensors = dict[str, tf.Tensor]
+
+_MAX_BYTES = 2**18  # Enough for the longest source that a model may read.
+
+
+class Inference(tf.Module):
+    """The graph functions of a model. A loaded export has the same ones.
+
+    `style_weights` is `[batch, styles]` everywhere. A row is scaled to sum to 1, and a row with
+    no finite weight above 0 takes the classifier's, less those under `min_style_weight`. The
+    styles' length penalties are mixed by the same weights.
+
+    Args:
+        weights: Makes the scope in which the model's weights are read, for exports that store
+            them in another form.
+    """
+
+    def __init__(
+        self,
+        model: Shaped,
+        vocabulary: Vocabulary,
+        known_words: KnownWords,
+        weights: Callable[[], AbstractContextManager[Any]] = nullcontext,
+    ) -> None:
+        super().__init__()
+        # Held in a closure: if TensorFlow tracked the Keras model, exports would store it twice.
+        self._model = lambda: model
+        self._weights = weights
+        # Scoring pads every row to the longest headline, so one huge row must not set that.
+        self._max_scored = 4 * model.config.max_target_length
+        self._tokenizer = Tokenizer(vocabulary)
+        self._tables = [
+            tf.constant(getattr(vocabulary, name).reshape(vocabulary.size, tokens.FORMS))
+            for name in search.TokenTables._fields
+        ]
+        self._starts_segment = tf.constant(vocabulary.starts_segment)
+        self._unspaced = tf.constant(vocabulary.unspaced)
+        self._known_words = tf.constant(known_words.keys)
+        self._known_since = tf.constant(known_words.since)
+        self._tokenize = _graph(self._clean_tokens, [STRINGS])
+        self.search = _graph(self._search, REQUEST)
+        self.sample = _graph(self._sample, REQUEST)
+        self.classify = _graph(self._classify, [STRINGS])
+        self.score = _graph(self._score, [STRINGS, WEIGHTS, STRINGS, PENALTIES, SCALAR])
+        self.align = _graph(self._align, [STRINGS, WEIGHTS, TOKENS, SCALAR])
+
+    def _clean_tokens(self, text: tf.Tensor) -> tf.Tensor:
+        limit = max(self._model().config.max_source_length + 1, self._max_scored)
+        ids = self._tokenizer.tokenize(segments.clean(tf.strings.substr(text, 0, _MAX_BYTES)))
+        dense = ids.to_tensor(shape=tf.minimum(ids.bounding_shape(), [2**31, limit]))
+        return tf.ensure_shape(dense, [None, None])
+
+    def _encode(self, text: tf.Tensor, given: tf.Tensor | None = None) -> tuple[Encoded, tf.Tensor]:
+        """Encodes leads, and counts their tokens before truncation."""
+        ids = self._tokenize(text)
+        source = pipeline.pack_source(ids, self._model().config.max_source_length)
+        return self._model().encode(source, given), pipeline.lengths(ids)
+
+    def _classify(self, text: tf.Tensor) -> tf.Tensor:
+        with self._weights():
+            return tf.nn.softmax(self._encode(text)[0].style_logits)
+
+    def _search(self, *request: Any) -> Tensors:
+        beam = Beam(*(request[-1][name] for name in ("count", "n_best", "beam_patience")))
+        return self._generate(functools.partial(beam_search, beam=beam), *request)
+
+    def _sample(self, *request: Any) -> Tensors:
+        text, settings = request[0], request[-1]
+        keys = tf.strings.to_hash_bucket_fast(text, 2**62)
+        seeds = tf.stack([keys, tf.zeros_like(keys) + settings["seed"]], axis=1)
+        sampler = Sampler(settings["temperature"], settings["top_k"], settings["top_p"], seeds)
+        draw = functools.partial(sample, sampler=sampler, count=settings["count"])
+        return self._generate(draw, *request)
+
+    def _generate(
+        self,
+        find: Callable[..., search.Hypotheses],
+        text: tf.Tensor,
+        style_weights: tf.Tensor,
+        max_chars: tf.Tensor,
+        prefix: tf.Tensor,
+        penalties: tf.Tensor,
+        settings: Mapping[str, tf.Tensor],
+    ) -> Tensors:
+        model = self._model()
+        with self._weights():
+            encoded, lengths = self._encode(text, given := _normalized(style_weights))
+            mixture = _mixture(given, encoded, settings["min_style_weight"])
+            last = tf.reduce_max(tf.where(mixture > 0, tf.range(tf.shape(mixture)[1]), 0), axis=1)
+            words = last, self._known_words, self._known_since, self._starts_segment, self._unspaced
+            speller = Speller.of(encoded.source // tokens.FORMS, *words, settings["whole_words"])
+            rules = search.Constraints(
+                search.TokenTables(*self._tables),
+                speller,
+                settings["min_length"],
+                settings["max_length"],
+                settings["no_repeat_ngram"],
+                tf.linalg.matvec(mixture, penalties),
+                max_chars,
+                tf.cond(
+                    tf.reduce_any(prefix != ""),
+                    lambda: self._tokenize(_whole_words_within(prefix, max_chars)),
+                    lambda: tf.zeros([tf.size(prefix), 0], tf.int32),
+                ),
+            )
+            found = find(ModelStepper(model, encoded, mixture), rules)
+        blank = (lengths == 0)[:, None]
+        first = tf.range(settings["count"]) == 0
+        ids = tf.where(blank[..., None], tokens.PAD, found.ids)
+        return {
+            "headline": segments.single_spaced(self._tokenizer.detokenize(ids)),
+            "ids": ids,
+            "found": first | (~blank & (found.score > search.IMPOSSIBLE / 2)),
+            "score": tf.where(blank, 0.0, found.score),
+            "log_prob": tf.where(blank, 0.0, found.log_prob),
+            "style_probs": tf.nn.softmax(encoded.style_logits),
+            "truncated": lengths > model.config.max_source_length,
+        }
+
+    def _score(
+        self,
+        text: tf.Tensor,
+        style_weights: tf.Tensor,
+        headline: tf.Tensor,
+        penalties: tf.Tensor,
+        min_style_weight: tf.Tensor,
+    ) -> Tensors:
+        ids = self._tokenize(headline)[:, : self._max_scored]
+        aligned = self.align(text, style_weights, ids, min_style_weight)
+        log_prob, penalty = aligned["log_prob"], tf.linalg.matvec(aligned["mixture"], penalties)
+        score = search.penalized(log_prob, pipeline.lengths(ids), penalty)
+        return {"log_prob": log_prob, "score": score}
+
+    def _align(
+        self, text: tf.Tensor, style_weights: tf.Tensor, ids: tf.Tensor, min_style_weight: tf.Tensor
+    ) -> Tensors:
+        """Scores headlines given as tokens, and tells where each token's attention lay."""
+        ids = ids[:, : tf.reduce_max(pipeline.lengths(ids))]
+        with self._weights():
+            encoded, _ = self._encode(text, given := _normalized(style_weights))
+            mixture = _mixture(given, encoded, min_style_weight)
+            target = pipeline.pack_target(ids, tf.shape(ids)[1])
+            forced = self._model().force(encoded, Routes.weighted(mixture), target)
+        return {
+            "log_prob": tf.reduce_sum(forced["token_log_probs"], axis=1),
+            "mixture": mixture,
+            "attention": tf.where(ids[..., None] == tokens.PAD, 0.0, forced["attention"][:, :-1]),
+            "source_tokens": self._tokenizer.surfaces(encoded.source),
+            "source_length": pipeline.lengths(encoded.source),
+            "headline_tokens": self._tokenizer.surfaces(ids),
+        }
+
+
+def _graph(function: Callable[..., Any], signature: list[Any]) -> Any:
+    # The partial keeps TensorFlow from warning of retracing when several models are loaded.
+    return tf.function(functools.partial(function), input_signature=signature, autograph=False)
+
+
+def _mixture(given: tf.Tensor, encoded: Encoded, least: tf.Tensor) -> tf.Tensor:
+    inferred = tf.nn.softmax(encoded.style_logits)
+    least = tf.minimum(least, tf.reduce_max(inferred, axis=1, keepdims=True))
+    inferred = tf.where(inferred < least, 0.0, inferred)
+    inferred /= tf.reduce_sum(inferred, axis=1, keepdims=True)
+    return tf.where(tf.reduce_sum(given, axis=1, keepdims=True) > 0, given, inferred)
+
+
+def _normalized(weights: tf.Tensor) -> tf.Tensor:
+    """Scales rows to sum to 1, or makes them 0 if they have no usable weight."""
+    weights = tf.where(tf.math.is_finite(weights) & (weights > 0), weights, 0.0)
+    weights = tf.math.divide_no_nan(weights, tf.reduce_max(weights, axis=1, keepdims=True))
+    return tf.math.divide_no_nan(weights, tf.reduce_sum(weights, axis=1, keepdims=True))
+
+
+def _whole_words_within(text: tf.Tensor, max_chars: tf.Tensor) -> tf.Tensor:
+    text = segments.clean(tf.strings.substr(text, 0, _MAX_BYTES))
+    over = (max_chars > 0) & (tf.strings.length(text, "UTF8_CHAR") > max_chars)
+    room = tf.where(over, max_chars + 1, 0)
+    head = tf.strings.substr(text, tf.zeros_like(room), room, "UTF8_CHAR")
+    return tf.where(over, tf.strings.regex_replace(head, " ?[^ ]*$", ""), text)

@@ -1,0 +1,87 @@
+"""Calling the search functions of an `Inference`, live or loaded from an export."""
+
+from typing import Any
+
+import tensorflow as tf
+
+from shaped_tf.decoding.config import DecodeOptions
+from shaped_tf.models.card import AnyCard, ModelCard
+
+STRINGS = tf.TensorSpec([None], tf.string)
+WEIGHTS = tf.TensorSpec([None, None], tf.float32)
+PENALTIES = tf.TensorSpec([None], tf.float32)
+TOKENS = tf.TensorSpec([None, None], tf.int32)
+SCALAR = tf.TensorSpec([], tf.float32)
+_SETTINGS = {
+    "count": tf.int32,
+    "n_best": tf.int32,
+    "beam_patience": tf.int32,
+    "min_style_weight": tf.float32,
+    "min_length": tf.int32,
+    "max_length": tf.int32,
+    "no_repeat_ngram": tf.int32,
+    "whole_words": tf.bool,
+    "temperature": tf.float32,
+    "top_k": tf.int32,
+    "top_p": tf.float32,
+    "seed": tf.int64,
+}
+REQUEST = [
+    STRINGS,
+    WEIGHTS,
+    tf.TensorSpec([None], tf.int32),
+    STRINGS,
+    PENALTIES,
+    {name: tf.TensorSpec([], dtype) for name, dtype in _SETTINGS.items()},
+]
+"""The arguments of `search` and `sample`. Stored exports depend on them."""
+
+
+def penalties(options: DecodeOptions, card: AnyCard) -> tf.Tensor:
+    """Gives each style's length penalty: the one asked for, or else the calibrated one, or 1."""
+    card = ModelCard.of(card)
+    styles, calibrated = card.config.styles, card.length_penalties or {}
+    if options.length_penalty is not None:
+        calibrated = dict.fromkeys(styles, options.length_penalty)
+    return tf.constant([calibrated.get(style, 1.0) for style in styles], tf.float32)
+
+
+def generate(
+    functions: Any,
+    text: tf.Tensor,
+    style_weights: tf.Tensor,
+    max_chars: tf.Tensor,
+    prefix: tf.Tensor,
+    options: DecodeOptions,
+    card: AnyCard,
+) -> dict[str, tf.Tensor]:
+    """Runs the search that `options` names, on an `Inference` or a loaded export.
+
+    Returns:
+        `headline`, `score`, `log_prob` and `found`, each `[batch, n_best]`; `ids`,
+        `[batch, n_best, max_length]`; `style_probs`; and `truncated`, `[batch]`.
+    """
+    beam = options.beam_size > 1 and not options.sample
+    values = {
+        **options.to_dict(),
+        "count": options.beam_size if beam else options.n_best,
+        "top_k": options.top_k if options.sample else 1,
+    }
+    settings = {name: tf.constant(values[name], dtype) for name, dtype in _SETTINGS.items()}
+    find = functions.search if beam else functions.sample
+    outputs = find(text, style_weights, max_chars, prefix, penalties(options, card), settings)
+    ranked = ("headline", "ids", "found", "score", "log_prob")
+    return {**outputs, **{name: outputs[name][:, : options.n_best] for name in ranked}}
+
+
+def score(
+    functions: Any,
+    text: tf.Tensor,
+    style_weights: tf.Tensor,
+    headline: tf.Tensor,
+    options: DecodeOptions,
+    card: AnyCard,
+) -> dict[str, tf.Tensor]:
+    """Gives each headline's `log_prob`, and its `score` as `generate` would."""
+    least = tf.constant(options.min_style_weight, tf.float32)
+    return functions.score(text, style_weights, headline, penalties(options, card), least)

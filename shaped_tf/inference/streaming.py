@@ -1,0 +1,42 @@
+"""Headlining a stream of records of any length."""
+
+import dataclasses
+import logging
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from shaped_tf.common.iterables import batched
+from shaped_tf.inference.headliner import BATCH_SIZE, Headliner, Result, Style
+from shaped_tf.records.record import Record
+
+_BATCHES_AT_A_TIME = 16
+logger = logging.getLogger(__name__)
+
+
+def headline_records(
+    model: Headliner, records: Iterable[Record], style: Style, score_targets: bool, **options: Any
+) -> Iterator[tuple[Record, Result]]:
+    """Yields each record with its result, in order. A `style` overrides the records' own."""
+    truncated = 0
+    batch_size = options.get("batch_size")
+    for chunk in batched(records, max(batch_size or BATCH_SIZE, 1) * _BATCHES_AT_A_TIME):
+        leads = [record.source for record in chunk]
+        styles = [record.style if style is None else style for record in chunk]
+        results = model.generate(leads, styles, **options)
+        if score_targets:
+            targets, least = [record.target for record in chunk], options.get("min_style_weight")
+            scores = model.score(leads, targets, styles, batch_size, min_style_weight=least)
+            results = [
+                dataclasses.replace(result, target_log_prob=score)
+                for result, score in zip(results, scores, strict=True)
+            ]
+        truncated += sum(result.truncated for result in results)
+        yield from zip(chunk, results, strict=True)
+    warn_truncated(model, truncated)
+
+
+def warn_truncated(model: Headliner, count: int) -> None:
+    """Says how many leads were too long, if any were."""
+    if count:
+        limit = model.model_card.config.max_source_length
+        logger.warning("Leads truncated to the model's %d tokens: %d.", limit, count)

@@ -1,0 +1,34 @@
+"""An export on disk: its version folders and its model card."""
+
+from typing import Any
+
+from shaped_tf.common import storage
+from shaped_tf.common.errors import ShapedError
+
+FORMAT_VERSION = 1
+CARD = ("assets.extra", "model_card.json")
+WARMUP = ("assets.extra", "tf_serving_warmup_requests")
+
+
+def list_versions(base_path: storage.PathLike) -> dict[int, str]:
+    """Maps each version number under a base path to its folder, lowest first."""
+    names = [name for name in storage.listdir(base_path) if name.isascii() and name.isdigit()]
+    return {int(name): storage.join(base_path, name) for name in sorted(names, key=int)}
+
+
+def find_export(path: storage.PathLike) -> str | None:
+    """Gives `path` if it is an export, or else its newest version, if it has any."""
+    for candidate in (storage.join(path), *reversed(list_versions(path).values())):
+        if storage.exists(storage.join(candidate, "saved_model.pb")):
+            return candidate
+    return None
+
+
+def read_card(export: str) -> dict[str, Any]:
+    """Reads an export's model card."""
+    path = storage.join(export, *CARD)
+    if not storage.exists(path):
+        raise ShapedError(f"{export} is not an export of shaped_tf: it has no {'/'.join(CARD)}.")
+    card = storage.read_json(path)
+    storage.check_version(card, FORMAT_VERSION, path)
+    return card

@@ -1,0 +1,1 @@
+"""The GRU branches and their recurrence."""

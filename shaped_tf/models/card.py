@@ -1,0 +1,125 @@
+"""The model card: all that is known of a model apart from its weights and its words."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+from shaped_tf.common import destination, storage
+from shaped_tf.common.errors import ShapedError
+from shaped_tf.decoding.config import DecodeOptions
+from shaped_tf.models.config import ModelConfig
+
+FORMAT_VERSION = 1
+CARD = "model.json"
+WEIGHTS = "weights.npz"
+MODEL_DIRECTORY = destination.FolderKind(
+    marker=CARD,
+    keys=("format_version", "config", "vocabulary"),
+    names=(WEIGHTS, "vocabulary.model", "words.npz", "exemplars.npz", "checkpoints", ".finished"),
+)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class DataSummary:
+    """The training pairs: how many, how many of each style, and each style's words a headline."""
+
+    pairs: int = 0
+    styles: Mapping[str, int] = dataclasses.field(default_factory=dict)
+    target_words: Mapping[str, float] = dataclasses.field(default_factory=dict)
+
+    def joined(self, other: "DataSummary") -> "DataSummary":
+        """Adds the pairs of other styles."""
+        return DataSummary(
+            pairs=self.pairs + other.pairs,
+            styles={**self.styles, **other.styles},
+            target_words={**self.target_words, **other.target_words},
+        )
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ModelCard:
+    """What `model.json` holds. A field that is None is not stored.
+
+    Attributes:
+        config: The architecture.
+        vocabulary: The vocabulary's SHA-256.
+        decoding: The model's own defaults for search.
+        data: What it was trained on.
+        training: The fields of `TrainOptions` in its latest run.
+        limits: Those among them that limited the run's length, as the user gave them.
+        parameters: The number of weights.
+        step: The step that the kept weights are from.
+        validation: Their figures, if they were validated.
+        validation_set: A digest of the pairs behind those figures.
+        length_penalties: Each style's, once they have been calibrated.
+        added: What `add_style` reported of each style that it added.
+        other: Any further keys, such as an export's, as they were read.
+    """
+
+    config: ModelConfig
+    vocabulary: str = ""
+    decoding: DecodeOptions = dataclasses.field(default_factory=DecodeOptions)
+    data: DataSummary = dataclasses.field(default_factory=DataSummary)
+    training: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    limits: Mapping[str, float] | None = None
+    parameters: int | None = None
+    step: int | None = None
+    validation: Mapping[str, float] | None = None
+    validation_set: str | None = None
+    length_penalties: Mapping[str, float] | None = None
+    added: Mapping[str, Mapping[str, Any]] | None = None
+    other: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+
+    @classmethod
+    def of(cls, card: "AnyCard") -> "ModelCard":
+        """Takes a card, or its JSON form."""
+        if isinstance(card, ModelCard):
+            return card
+        names = {field.name for field in dataclasses.fields(cls)} - {"other"}
+        own = {name: value for name, value in card.items() if name in names}
+        own["config"] = ModelConfig(**card["config"])
+        own["decoding"] = DecodeOptions(**card.get("decoding", {}))
+        own["data"] = DataSummary(**card.get("data", {}))
+        return cls(**own, other={name: card[name] for name in card if name not in names})
+
+    @classmethod
+    def read(cls, directory: storage.PathLike) -> "ModelCard":
+        """Reads a model directory's."""
+        stored = read_card(directory)
+        try:
+            return cls.of(stored)
+        except (KeyError, TypeError, ShapedError) as error:
+            cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
+            raise ShapedError(f"{storage.join(directory, CARD)} is damaged: {cause}.") from error
+
+    def write(self, directory: storage.PathLike) -> None:
+        """Stores it in a model directory."""
+        write_card(directory, self.to_dict())
+
+    def to_dict(self) -> dict[str, Any]:
+        """Gives the JSON form."""
+        values = dataclasses.asdict(self) | {"config": self.config.to_dict()}
+        other = values.pop("other")
+        return {name: value for name, value in values.items() if value is not None} | other
+
+
+AnyCard = ModelCard | Mapping[str, Any]
+"""A card, or its JSON form."""
+
+
+def read_card(directory: storage.PathLike) -> dict[str, Any]:
+    """Reads `model.json` as it is stored."""
+    path = storage.join(directory, CARD)
+    if not storage.exists(path):
+        raise ShapedError(
+            f"{directory} holds no model: it has no {CARD}. "
+            "Make one with `python -m shaped_tf.train`."
+        )
+    card = storage.read_json(path)
+    storage.check_version(card, FORMAT_VERSION, path)
+    return card
+
+
+def write_card(directory: storage.PathLike, card: Mapping[str, Any]) -> None:
+    """Writes `model.json`."""
+    storage.write_json(storage.join(directory, CARD), {**card, "format_version": FORMAT_VERSION})

@@ -1,0 +1,1 @@
+"""The steps of `prepare`: screening, splitting, statistics and writing TFRecords."""

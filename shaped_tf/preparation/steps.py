@@ -1,0 +1,184 @@
+"""Turning the user's records into a prepared data directory."""
+
+import collections
+import contextlib
+import functools
+import logging
+import math
+import tempfile
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from shaped_tf.common import destination, lock, storage
+from shaped_tf.common.errors import ShapedError
+from shaped_tf.data import prepared
+from shaped_tf.preparation import lexicon, samples, splitting, tokenizing
+from shaped_tf.preparation.config import PrepareOptions
+from shaped_tf.preparation.dropped import Dropped
+from shaped_tf.preparation.screening import Screen
+from shaped_tf.preparation.spool import Spool
+from shaped_tf.preparation.statistics import SplitStatistics
+from shaped_tf.text import spelling, vocabulary
+
+SMALL_STYLE = 200
+"""A style with fewer training pairs gets a warning."""
+
+_MAX_SHARDS = 256
+logger = logging.getLogger(__name__)
+
+
+def prepare(
+    train: list[str],
+    data_dir: storage.PathLike,
+    valid: list[str],
+    options: PrepareOptions,
+    limits: Mapping[str, int],
+    subwords: vocabulary.Vocabulary | None = None,
+    warn: bool = True,
+) -> dict[str, Any]:
+    """Writes `data_dir` and returns its statistics.
+
+    Args:
+        limits: The most tokens of a "source" and of a "target", to report what would be cut.
+        subwords: The vocabulary, if it is not to be learned.
+        warn: Whether to point out small styles, leaks and the like.
+    """
+    check = functools.partial(_replaced_files, data_dir, options.overwrite)
+    check()
+    listed = lexicon.read(options)
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(storage.explained(f"keep working files in {tempfile.gettempdir()}"))
+        spool = Spool(stack.enter_context(tempfile.TemporaryFile()))
+        # Excel takes a file for UTF-8 only if it has the byte order mark.
+        listing = stack.enter_context(
+            tempfile.TemporaryFile("w+", encoding="utf-8-sig", errors="replace", newline="")
+        )
+        dropped = Dropped(listing, options.max_bad_share)
+        screen = Screen(options, dropped)
+        pairs = (
+            spool.add(*usable)
+            for split, paths in (("train", train), ("valid", valid))
+            for usable in screen.read(paths, split)
+        )
+        # Counting as the files are read gives the other cores something to do.
+        segments = tokenizing.count_segments(pairs)
+        dropped.check()
+        splits = _split(spool, dropped, options, train, bool(valid or options.valid_months))
+        if not subwords:
+            segments -= tokenizing.count_segments(spool.select(~splits.train))
+            tables = lexicon.table_counts(segments, options.vocabulary_discount, listed)
+            subwords = _learn(tables, int(splits.train.sum()), options.vocab_size)
+
+        stats: dict[str, Any] = {
+            "vocab_size": subwords.size,
+            "records": dropped.read,
+            "dropped": dict(dropped.reasons.most_common()),
+            "duplicates": splits.duplicates,
+            "leaks": splits.leaks,
+            "limits": dict(limits),
+            "tests": {
+                name: dict(sorted(collections.Counter(r.style for r in sample.records).items()))
+                for name, sample in sorted(screen.tests.items())
+            },
+        }
+        directory = stack.enter_context(destination.whole_folder(data_dir, prepared.KIND, check))
+        manifest = _write_pairs(directory, spool, splits, screen.styles, subwords, stats, options)
+        for name, sample in screen.tests.items():
+            storage.write_bytes(storage.join(directory, name), samples.to_jsonl(sample.records))
+        listing.seek(0)
+        with storage.open_file(storage.join(directory, prepared.DROPPED), "wb") as file:
+            while block := listing.buffer.read(2**20):
+                file.write(block)
+        storage.write_json(storage.join(directory, prepared.STATS), stats)
+        storage.write_json(storage.join(directory, prepared.MANIFEST), manifest)
+    if warn:
+        _warn(stats, screen, options)
+    return stats
+
+
+def _replaced_files(data_dir: storage.PathLike, overwrite: bool) -> list[str]:
+    """Lists the files that `prepare` would replace, and refuses if it may not."""
+    names = destination.check_whole(data_dir, "data_dir", prepared.KIND.own_names(data_dir))
+    if names and not overwrite:
+        raise ShapedError(f"{data_dir} is already prepared. Pass --overwrite to replace it.")
+    with lock.replacing(data_dir, prepared.MANIFEST):
+        return names
+
+
+def _split(
+    spool: Spool, dropped: Dropped, options: PrepareOptions, train: list[str], valid_given: bool
+) -> splitting.Splits:
+    index = spool.index()
+    if index.valid.all():
+        files = train[0] + (f" and {len(train) - 1} more" if train[1:] else "")
+        reasons = "".join(f" Dropped, {reason}: {n:,}." for reason, n in dropped.reasons.items())
+        raise ShapedError(f"{files}: no record to train on.{reasons}")
+    splits = splitting.split(index, options, valid_given)
+    for reason, rows in splits.dropped.items():
+        for pair in spool.select(rows) if rows.any() else ():
+            dropped.add(pair.where.decode(), reason, pair.target.decode())
+    return splits
+
+
+def _learn(segments: Mapping[str, int], pairs: int, size: int) -> vocabulary.Vocabulary:
+    logger.info("Learning subwords from %s pairs.", f"{pairs:,}")
+    learned = vocabulary.learn(segments, size)
+    if learned.size < size:
+        logger.info("The corpus gives %d of the %d subwords asked.", learned.size, size)
+    return learned
+
+
+def _write_pairs(
+    directory: str,
+    spool: Spool,
+    splits: splitting.Splits,
+    spellings: list[str],
+    subwords: vocabulary.Vocabulary,
+    stats: dict[str, Any],
+    options: PrepareOptions,
+) -> dict[str, Any]:
+    """Writes the vocabulary and the shards, adds each split to `stats` and returns the manifest."""
+    storage.write_bytes(storage.join(directory, prepared.VOCABULARY), subwords.proto)
+    trained = sorted(np.unique(spool.index().style[splits.train]), key=spellings.__getitem__)
+    styles = [spellings[style] for style in trained]
+    encoder = tokenizing.Encoder(subwords, {int(style): i for i, style in enumerate(trained)})
+    manifest: dict[str, Any] = {
+        "format_version": prepared.FORMAT_VERSION,
+        "vocabulary": subwords.fingerprint,
+        "styles": styles,
+        "splits": {},
+    }
+    for split, rows in (("train", splits.train), ("valid", splits.valid)):
+        count = min(max(math.ceil(rows.sum() / options.pairs_per_shard), 1), _MAX_SHARDS)
+        names = [f"{split}-{i:05d}-of-{count:05d}.tfrecord" for i in range(count)]
+        paths = [storage.join(directory, name) for name in names]
+        figures = SplitStatistics(subwords, styles)
+        tokenizing.deal(encoder.examples(spool.select(rows), figures), paths, options.seed)
+        stats[split] = figures.to_dict(stats["limits"])
+        sizes = [storage.size(path) for path in paths]
+        shards = dict(zip(names, sizes, strict=True))
+        manifest["splits"][split] = {"pairs": figures.pairs, "shards": shards}
+        if split == "train":
+            words = spelling.learn(figures.target_spellings(), subwords.starts_segment)
+            arrays = {"token_counts": figures.target_tokens, "words": words}
+            storage.write_arrays(storage.join(directory, prepared.HEADLINES), arrays)
+    return manifest
+
+
+def _warn(stats: dict[str, Any], screen: Screen, options: PrepareOptions) -> None:
+    if small := [f"{s} ({n})" for s, n in stats["train"]["styles"].items() if n < SMALL_STYLE]:
+        logger.warning(
+            "Too few training pairs to learn a style from (under %d): %s.",
+            *(SMALL_STYLE, ", ".join(small)),
+        )
+    for names in screen.lookalikes():
+        logger.warning("These are separate styles, but look like one: %s.", ", ".join(names))
+    if unseen := screen.unseen_styles():
+        logger.warning("Styles that were named but have no pairs: %s.", ", ".join(unseen))
+    if stats["leaks"]:
+        logger.warning(
+            "Validation pairs whose source is also in training: %d. They were %s.",
+            *(stats["leaks"], "kept" if options.keep_duplicates else "dropped"),
+        )

@@ -1,0 +1,1 @@
+"""The user's files: formats, columns and limits. It needs no TensorFlow."""

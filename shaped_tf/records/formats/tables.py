@@ -1,0 +1,94 @@
+"""What text tables and workbooks share: finding the header, and naming each row's cells."""
+
+import dataclasses
+import datetime
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from shaped_tf.common.errors import ShapedError
+from shaped_tf.records import columns
+from shaped_tf.records.record import BadRecord, Fields, Row, name_key
+
+HEADER_SEARCH_ROWS = 20
+
+
+@dataclasses.dataclass(frozen=True)
+class Header:
+    """A table's column names, their row's number, and how many of them could have a role."""
+
+    names: list[str]
+    number: int
+    known: int
+
+    @property
+    def filled(self) -> int:
+        """Counts the columns that have a name."""
+        return sum(map(bool, self.names))
+
+    @property
+    def rank(self) -> tuple[int, int, int, int]:
+        """Orders the candidates. Where no name is known, the widest row is the best guess."""
+        width = min(self.filled, 2) if self.known else self.filled
+        return self.known, width, -self.number, self.filled
+
+
+def find_header(head: Sequence[Sequence[str]], fields: Fields) -> Header | None:
+    """Finds the header among a table's first rows, past any title. Empty rows have none."""
+    best, widest = None, 0
+    for number, cells in enumerate(head, 1):
+        names = [cell.strip() for cell in cells]
+        header = Header(names, number, columns.count_known(names, fields))
+        # A row with one cell such as "article", under another that is as wide, is data.
+        is_data = header.known == 1 and header.filled <= widest and (widest > 1 or number > 5)
+        if header.filled and not is_data and (not best or header.rank > best.rank):
+            best = header
+        widest = max(widest, header.filled)
+    return best
+
+
+def name_cells(
+    rows: Iterable[tuple[str, Sequence[Any]] | BadRecord], header: Header, where: str
+) -> Iterator[Row | BadRecord]:
+    """Names the cells of the rows under a header, which is at `where`."""
+    keys = [name_key(name) for name in header.names]
+    seen: set[str] = set()
+    for key in filter(None, keys):
+        if key in seen:
+            raise ShapedError(f"{where}: two columns are named {key!r}.")
+        seen.add(key)
+    named = [(i, name) for i, name in enumerate(header.names) if name]
+    for row in rows:
+        if isinstance(row, BadRecord):
+            yield row
+            continue
+        place, cells = row
+        if not any(map(_holds_something, cells)):
+            yield Row(place, {})
+        elif len(cells) <= named[-1][0] or any(map(_holds_something, cells[len(keys) :])):
+            detail = (
+                f"{len(cells)} cells, but the header has {len(keys)}; "
+                "a cell that holds the delimiter or a line break needs double quotes"
+            )
+            yield BadRecord(place, "wrong number of cells", detail)
+        elif any(name_key(str(cells[i])) != keys[i] for i, _ in named):  # Joined files repeat it.
+            yield Row(place, {name: cells[i] for i, name in named})
+
+
+def _holds_something(cell: Any) -> bool:
+    return cell is not None and bool(str(cell).strip())
+
+
+def plain(value: Any) -> Any:
+    """Turns a typed cell into what JSON could hold."""
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, dict):
+        return {key: plain(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(inner) for inner in value]
+    if isinstance(value, bytes):
+        return value.decode(errors="surrogateescape")
+    return value.isoformat() if isinstance(value, datetime.date | datetime.time) else str(value)

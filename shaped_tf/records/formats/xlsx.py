@@ -1,0 +1,105 @@
+"""Excel workbooks."""
+
+import contextlib
+import io
+import itertools
+import warnings
+import zipfile
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from shaped_tf.common import extras
+from shaped_tf.common.errors import ShapedError
+from shaped_tf.records import files
+from shaped_tf.records.formats import tables
+from shaped_tf.records.record import BadRecord, Fields, Row, name_key
+
+MAX_BYTES = 2**30
+"""The most that a workbook may decompress to."""
+
+MAX_RATIO = 200
+"""How many times its compressed size a workbook of over `_SMALL` bytes may decompress to."""
+
+_SMALL = 2**25
+_MAX_ROWS = 2**20  # Excel's own limit.
+
+
+def read(stream: io.BufferedReader, name: str, fields: Fields) -> Iterator[Row | BadRecord]:
+    """Reads the one sheet that holds records. A formula gives the value that was last saved."""
+    with files.seekable(stream) as file, _explained(name):
+        _check(zipfile.ZipFile(file), name)
+        with extras.needed("xlsx", f"Reading {name}"):
+            import defusedxml  # noqa: F401  With it, openpyxl refuses XML entities.
+            import openpyxl
+        with warnings.catch_warnings(action="ignore"):  # They are about styles and charts.
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
+        with contextlib.closing(book):
+            if table := _find_table(book.worksheets, name, fields):
+                sheet, header = table
+                place = f"{name}, sheet {sheet.title!r}, row"
+                rows = _rows_under(sheet, header, place)
+                yield from tables.name_cells(rows, header, f"{place} {header.number}")
+
+
+@contextlib.contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (ShapedError, MemoryError):
+        raise
+    except Exception as error:  # openpyxl lets through whatever a damaged part makes it raise.
+        cause = error.__cause__ or error
+        raise ShapedError(f"Cannot read {name} as a workbook: {cause}.") from error
+
+
+def _check(archive: zipfile.ZipFile, name: str) -> None:
+    if not any(part.startswith("xl/") for part in archive.namelist()):
+        raise ShapedError(f"{name} is a zip file, but not .xlsx. Unpack it, or save it as .xlsx.")
+    # `zipfile` reads no more of a part than the size that is declared here.
+    packed = sum(part.compress_size for part in archive.infolist())
+    limit = min(max(MAX_RATIO * packed, _SMALL), MAX_BYTES)
+    if sum(part.file_size for part in archive.infolist()) > limit:
+        raise ShapedError(f"{name} decompresses to over {limit:,} bytes. Save it as CSV.")
+
+
+def _find_table(sheets: list[Any], name: str, fields: Fields) -> tuple[Any, tables.Header] | None:
+    if fields.sheet:
+        chosen = [sheet for sheet in sheets if name_key(sheet.title) == name_key(fields.sheet)]
+        if not chosen:
+            raise ShapedError(f"{name}: no sheet {fields.sheet!r} among {_titles(sheets)}.")
+    else:
+        chosen = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
+    found = []
+    for sheet in chosen:
+        sheet.reset_dimensions()  # Some writers declare too small a range.
+        head = itertools.islice(_cells(sheet), tables.HEADER_SEARCH_ROWS)
+        texts = [["" if cell is None else str(cell) for cell in row] for row in head]
+        if header := tables.find_header(texts, fields):
+            found.append((sheet, header))
+    best = max(found, key=lambda table: table[1].rank, default=None)
+    rivals = [sheet for sheet, header in found if best and header.known == best[1].known > 0]
+    if len(rivals) > 1:
+        raise ShapedError(f"{name}: sheets {_titles(rivals)} hold records. Pick one with --sheet.")
+    return best
+
+
+def _titles(sheets: Sequence[Any]) -> str:
+    return ", ".join(repr(sheet.title) for sheet in sheets)
+
+
+def _cells(sheet: Any) -> Iterator[list[Any]]:
+    from openpyxl.utils import escape
+
+    for row in itertools.islice(sheet.iter_rows(values_only=True), _MAX_ROWS):
+        # Excel writes a carriage return as _x000D_.
+        yield [escape.unescape(c) if isinstance(c, str) else tables.plain(c) for c in row]
+
+
+def _rows_under(sheet: Any, header: tables.Header, place: str) -> Iterator[tuple[str, list[Any]]]:
+    """Fits rows to the header, and leaves off the empty ones that formatting adds at the end."""
+    width, last = len(header.names), header.number
+    for number, cells in itertools.islice(enumerate(_cells(sheet), 1), header.number, None):
+        if any(cell is not None for cell in cells):
+            yield from ((f"{place} {empty}", []) for empty in range(last + 1, number))
+            yield f"{place} {number}", (cells + [None] * width)[:width]
+            last = number

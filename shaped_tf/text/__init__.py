@@ -1,0 +1,1 @@
+"""Cleaning, segments, subwords and spelling, which `prepare` and the export both run."""

@@ -1,0 +1,1 @@
+"""Training on several devices or machines: strategies, roles and watchdogs."""
