@@ -44,19 +44,22 @@ py_binary(
     for command in COMMANDS
 ]
 
-# Test modules import one another's fixtures and read the docs, the recipes and the benchmarks.
+# The tests share fixtures, and read the docs, the recipes and what earlier releases stored.
 py_library(
     name = "testing",
     testonly = True,
     srcs = glob([
         "benchmarks/**/*.py",
+        "docs/*.py",
         "tests/*.py",
+        "tests/fixtures/*.py",
     ]),
     data = glob([
-        "docs/*.md",
+        "docs/**",
         "pipelines/**",
         "saved_models/**",
         "tests/*.txt",
+        "tests/released/**",
     ]) + [
         "BUILD",
         "README.md",

@@ -1,22 +1,30 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+PYTEST = $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 # Installs skip compiling TensorFlow, so each process relies on the bytecode that the first caches.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint test-tf220 test-install lock
+.PHONY: demo test test-system lint docs test-tf220 test-install lock
 
 demo: $(VENV)/.all
 	$(BIN)/python -m shaped_tf.demo --output_dir=runs/demo --export_dir=saved_models/demo
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
+	$(PYTEST) -m "not system"
+
+test-system: $(VENV)/.dev
+	$(PYTEST) -m system
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# Rewrites the references and the API's keyword types from the code.
+docs: $(VENV)/.dev
+	$(BIN)/python docs/generate.py
 
 # Exports with this TensorFlow, and runs every signature under 2.20.
 test-tf220: $(VENV)/.dev .venv-tf220/.installed

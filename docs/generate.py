@@ -176,6 +176,8 @@ def _function(function: Callable[..., Any]) -> list[str]:
 def _short(annotation: str) -> str:
     """Leaves modules out of the names in an annotation, and spells paths as `Path`."""
     annotation = re.sub(r"\b(?:[a-z_]\w*\.)+(?=[A-Z])", "", annotation)
+    annotation = re.sub(r"\*<class '(\w+)'>", r"Unpack[\1]", annotation)  # As after Python 3.11.
+    annotation = re.sub(r"(: |-> |\[|, )'([A-Z][\w |]*)'", r"\1\2", annotation)
     annotation = annotation.replace("str | PathLike[str]", "Path")
     return annotation.replace("Path | Sequence[Path]", "Files")
 

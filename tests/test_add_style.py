@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from shaped_tf import ShapedError, api, synthetic
+from shaped_tf import ShapedError, api, results
 from shaped_tf.adaptation import recognition, surgery
 from shaped_tf.evaluation.rouge import rouge
 from shaped_tf.inference.stepper import ModelStepper
@@ -13,39 +13,22 @@ from shaped_tf.models import directory
 from shaped_tf.models.exemplars import Exemplars
 from shaped_tf.models.prediction import Routes
 from shaped_tf.models.shaped import Shaped
-from tests.helpers import write_jsonl
-from tests.test_model import SIZES, make_batch, random_model
-
-
-def gazette(count, seed):
-    """A style with words that the model has never written, in a case that it never used."""
-    for record in synthetic.records(5 * count, seed):
-        if record["style"] == "wire" and (count := count - 1) >= 0:
-            town, _, thing, *_ = record["target"].split()
-            target = f"Official Notice: {town} {thing.title()}"
-            yield {
-                "source": f"Bulletin 7: {record['source']}",
-                "target": target,
-                "style": "gazette",
-            }
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 @pytest.fixture(scope="module")
-def added(tmp_path_factory, model_dir, records):
+def added(tmp_path_factory, model_dir, records, write_jsonl, contents, gazette):
     folder, before = tmp_path_factory.mktemp("added"), contents(model_dir)
     path = write_jsonl(folder / "pairs.jsonl", [*records[:30], *gazette(150, 5)])
     options = {"max_steps": 150, "learning_rate": 0.04, "dropout": 0}
     summary = api.add_style(model_dir, path, "Gazette", folder / "model", **options)
     assert summary["pairs"] == 150
+    assert summary.keys() == results.AddedStyle.__required_keys__
     assert contents(model_dir) == before
     return folder / "model"
 
 
-def test_the_new_style_is_learned_and_the_old_ones_stay(added, headliner, records):
+@pytest.mark.system
+def test_the_new_style_is_learned_and_the_old_ones_stay(added, headliner, records, gazette):
     model, new = api.load(added), list(gazette(40, 6))
     assert model.styles == (*headliner.styles, "Gazette")
 
@@ -64,7 +47,10 @@ def test_the_new_style_is_learned_and_the_old_ones_stay(added, headliner, record
     assert [r.headline for r in after] == [r.headline for r in before]
 
 
-def test_the_result_trains_further_on_some_of_its_styles(added, records, tmp_path):
+@pytest.mark.system
+def test_the_result_trains_further_on_some_of_its_styles(
+    added, records, tmp_path, write_jsonl, gazette
+):
     model = shutil.copytree(added, tmp_path / "model")
     wire = [record for record in records if record["style"] == "wire"]
     path = write_jsonl(tmp_path / "more.jsonl", [*gazette(40, 7), *wire])
@@ -76,7 +62,9 @@ def test_the_result_trains_further_on_some_of_its_styles(added, records, tmp_pat
     assert directory.read_card(model)["config"]["styles"][-1] == "Gazette"
 
 
-def test_styles_added_one_after_another_keep_every_earlier_distribution():
+def test_styles_added_one_after_another_keep_every_earlier_distribution(
+    sizes, random_model, make_batch
+):
     model, batch, rng = random_model(), make_batch(), np.random.default_rng(1)
 
     def scores(model, style):
@@ -91,7 +79,7 @@ def test_styles_added_one_after_another_keep_every_earlier_distribution():
         for weight in single.trainable_variables:
             weight.assign(rng.normal(0, 0.3, weight.shape))
         styles = (*model.config.styles, name)
-        grown = Shaped({**SIZES, "styles": styles, "added_styles": len(styles) - 3})
+        grown = Shaped({**sizes, "styles": styles, "added_styles": len(styles) - 3})
         weights = surgery.grown(model, single, rng.normal(size=36), 0.5)
         directory.assign(directory.named_weights(grown), weights, "")
         for style in range(count):
@@ -130,14 +118,18 @@ def test_the_classifier_takes_little_from_the_old_styles(distance, recalls):
         ("gazette", 30, {"start_from": "x"}, "Cannot start from 'x'"),
     ],
 )
-def test_mistakes(style, count, options, message, model_dir, tmp_path):
+def test_mistakes(style, count, options, message, release, tmp_path, write_jsonl, gazette):
+    model_dir = release / "gru"
     path = write_jsonl(tmp_path / "pairs.jsonl", 2 * list(gazette(count, 0)))
     with pytest.raises(ShapedError, match=message):
         api.add_style(model_dir, path, style, tmp_path / "out", **options)
     assert not (tmp_path / "out").exists()
 
 
-def test_unclear_input_and_a_used_directory_are_refused(model_dir, corpus, tmp_path):
+def test_unclear_input_and_a_used_directory_are_refused(
+    release, corpus, tmp_path, write_jsonl, gazette
+):
+    model_dir = release / "gru"
     with pytest.raises(ShapedError, match=r"several styles \(broadsheet, tabloid, wire\)"):
         api.add_style(model_dir, corpus / "test.jsonl", "gazette", tmp_path / "out")
     path = write_jsonl(tmp_path / "pairs.jsonl", gazette(30, 0))

@@ -11,8 +11,10 @@ import pytest
 
 from shaped_tf import ShapedError
 from shaped_tf.records.readers import read_records
-from tests.test_readers import ALL, OBJECTS, ROWS, read
 
+ALL = ("source", "target", "style")
+ROWS = [('"Go," she said; café', "NA", "7"), ("null", 'A "b"', "bbc")]
+OBJECTS = [dict(zip(ALL, row, strict=True)) for row in ROWS]
 SHEET = "xl/worksheets/sheet1.xml"
 
 
@@ -42,7 +44,7 @@ def parquet(tmp_path, rows):
     return (tmp_path / "made.parquet").read_bytes()
 
 
-def test_a_workbook_as_people_lay_it_out(tmp_path):
+def test_a_workbook_as_people_lay_it_out(tmp_path, read):
     rows = [
         ["Headlines for May"],
         [],
@@ -53,29 +55,29 @@ def test_a_workbook_as_people_lay_it_out(tmp_path):
         [None, None],
     ]
     content = workbook(tmp_path, Notes=[["Source", "Our desk"]], Data=rows)
-    assert read(tmp_path, "a.xlsx", content) == [ROWS[0], ("", "", ""), ROWS[1]]
+    assert read("a.xlsx", content) == [ROWS[0], ("", "", ""), ROWS[1]]
     assert next(read_records(tmp_path / "a.xlsx")).where.endswith("a.xlsx, sheet 'Data', row 4")
 
 
-def test_one_of_several_tables_must_be_named(tmp_path):
+def test_one_of_several_tables_must_be_named(tmp_path, read):
     content = workbook(tmp_path, May=[ALL, ROWS[0]], June=[ALL, ROWS[1]])
     with pytest.raises(ShapedError, match=r"'May', 'June' hold records.*--sheet"):
-        read(tmp_path, "a.xlsx", content)
-    assert read(tmp_path, "a.xlsx", content, sheet="june") == ROWS[1:]
+        read("a.xlsx", content)
+    assert read("a.xlsx", content, sheet="june") == ROWS[1:]
     with pytest.raises(ShapedError, match="no sheet 'July' among 'May', 'June'"):
-        read(tmp_path, "a.xlsx", content, sheet="July")
+        read("a.xlsx", content, sheet="July")
 
 
-def test_a_wrong_declared_range_hides_no_rows(tmp_path):
+def test_a_wrong_declared_range_hides_no_rows(tmp_path, read):
     content = with_sheet_changed(tmp_path, lambda xml: xml.replace(b"A1:C3", b"A1:A1"))
     assert b"A1:A1" in content
-    assert read(tmp_path, "a.xlsx", content) == ROWS
+    assert read("a.xlsx", content) == ROWS
 
 
-def test_a_workbook_expands_no_entities_and_has_a_limit(tmp_path, monkeypatch):
+def test_a_workbook_expands_no_entities_and_has_a_limit(tmp_path, monkeypatch, read):
     content = with_sheet_changed(tmp_path, lambda xml: b'<!DOCTYPE w [<!ENTITY e "x">]>' + xml)
     with pytest.raises(ShapedError, match=r"a\.xlsx as a workbook: EntitiesForbidden"):
-        read(tmp_path, "a.xlsx", content)
+        read("a.xlsx", content)
     with zipfile.ZipFile(tmp_path / "b.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr(SHEET, b" " * (2**25 + 1))
     with pytest.raises(ShapedError, match=r"b\.xlsx decompresses to over 33,554,432 bytes"):
@@ -83,7 +85,7 @@ def test_a_workbook_expands_no_entities_and_has_a_limit(tmp_path, monkeypatch):
     content = workbook(tmp_path, Data=[ALL, *[["x" * 999] * 3] * 100, ["y" * 30_000]])
     monkeypatch.setattr("shaped_tf.records.formats.xlsx.MAX_BYTES", 2 * len(content))
     with pytest.raises(ShapedError, match=r"a\.xlsx decompresses to over"):
-        read(tmp_path, "a.xlsx", content)
+        read("a.xlsx", content)
 
 
 def test_parquet_values_become_what_json_can_hold(tmp_path):
@@ -101,13 +103,13 @@ MAKERS = {
 
 
 @pytest.mark.parametrize("extra", MAKERS)
-def test_content_tells_the_format_and_failures_are_named(tmp_path, monkeypatch, extra):
+def test_content_tells_the_format_and_failures_are_named(tmp_path, monkeypatch, extra, read):
     make, module = MAKERS[extra]
     content = make(tmp_path)
-    assert read(tmp_path, "a.csv", content) == ROWS
-    assert read(tmp_path, "a.gz", gzip.compress(content)) == ROWS
+    assert read("a.csv", content) == ROWS
+    assert read("a.gz", gzip.compress(content)) == ROWS
     with pytest.raises(ShapedError, match=f"Cannot read .*cut.{extra} as"):
-        read(tmp_path, f"cut.{extra}", content[:-40])
+        read(f"cut.{extra}", content[:-40])
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(ShapedError, match=rf"needs {module}\..*pip install '\.\[{extra}\]'"):
-        read(tmp_path, f"a.{extra}", content)
+        read(f"a.{extra}", content)

@@ -1,6 +1,7 @@
-import importlib
 import json
 import os
+import pathlib
+import re
 import shutil
 import subprocess
 import sys
@@ -9,20 +10,11 @@ import pytest
 
 from shaped_tf import __main__
 from shaped_tf.__main__ import COMMANDS
-from tests.helpers import ROOT, as_flags, write_jsonl
-from tests.test_inference import LEAD, WRITTEN
+
+RECIPES = sorted(pathlib.Path(__file__).parents[1].glob("pipelines/*/*.flags"))
 
 
-@pytest.fixture
-def run(capsys):
-    def call(command, *arguments, **flags):
-        main = importlib.import_module(f"shaped_tf.{command}").main
-        return main([*arguments, *as_flags(**flags)]), *capsys.readouterr()
-
-    return call
-
-
-def test_help_and_flag_errors_need_no_tensorflow_and_define_no_global_flags():
+def test_help_and_flag_errors_need_no_tensorflow_and_define_no_global_flags(root):
     code = (
         "import importlib, sys; from absl import flags\n"
         f"for name in {COMMANDS}:\n"
@@ -30,28 +22,30 @@ def test_help_and_flag_errors_need_no_tensorflow_and_define_no_global_flags():
         "    assert (main(['--help']), main(['--nonsense'])) == (0, 1)\n"
         "assert 'tensorflow' not in sys.modules and not list(flags.FLAGS)"
     )
-    done = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True)
+    done = subprocess.run([sys.executable, "-c", code], cwd=root, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "--max_minutes=FLOAT" in done.stdout
 
 
-def test_help_ends_quietly_when_its_reader_has_gone():
+def test_help_ends_quietly_when_its_reader_has_gone(root):
     reader, writer = os.pipe()
     os.close(reader)
     command = [sys.executable, "-m", "shaped_tf.predict", "--help"]
-    done = subprocess.run(command, cwd=ROOT, stdout=writer, stderr=subprocess.PIPE, text=True)
+    done = subprocess.run(command, cwd=root, stdout=writer, stderr=subprocess.PIPE, text=True)
     os.close(writer)
     assert (done.returncode, done.stderr) == (141, "")
 
 
-def test_shaped_tf_lists_and_runs_every_command(capsys):
-    sources = ROOT.glob("shaped_tf/*.py")
-    assert {path.stem for path in sources if "cli.Command(" in path.read_text()} == set(COMMANDS)
+def test_shaped_tf_lists_and_runs_every_command(capsys, root):
+    sources = root.glob("shaped_tf/*.py")
+    assert {path.stem for path in sources if "def make_command(" in path.read_text()} == set(
+        COMMANDS
+    )
     assert __main__.main([]) == 0
     listed = capsys.readouterr().out
     for name in COMMANDS:
         assert f"  {name} " in listed
-        assert f'"{name}",' in (ROOT / "BUILD").read_text()
+        assert f'"{name}",' in (root / "BUILD").read_text()
     assert [__main__.main(["prepare", "--train=x"]), __main__.main(["prepair"])] == [1, 1]
     first, second = capsys.readouterr().err.splitlines()
     assert "--data_dir is required" in first
@@ -88,39 +82,54 @@ def test_a_mistake_gets_one_message(run, line, message, tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize(
-    "flagfile", sorted(ROOT.glob("pipelines/*/*.flags")), ids=lambda p: f"{p.parent.name}/{p.name}"
-)
-def test_recipes_parse(run, flagfile, monkeypatch):
-    class Reached(Exception):
+@pytest.mark.parametrize("flagfile", RECIPES, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_recipes_parse_and_pass_every_check(run, flagfile, monkeypatch, tmp_path):
+    class Checked(Exception):
         pass
 
-    def reached(**_):
-        raise Reached
+    def checked(*_):
+        raise Checked
 
-    monkeypatch.setattr(f"shaped_tf.api.{flagfile.stem}", reached)
-    with pytest.raises(Reached):
-        run(
-            flagfile.stem,
-            flagfile=flagfile,
-            **({"train": "x"} if flagfile.stem == "prepare" else {}),
-        )
+    # The API does either only once it has checked all the options.
+    monkeypatch.setattr("shaped_tf.common.runtime.start_tensorflow", checked)
+    monkeypatch.setattr("shaped_tf.training.cluster.roles.run_task", checked)
+    monkeypatch.chdir(tmp_path)
+    command = flagfile.stem
+    flags = {"train": flagfile} if command == "prepare" else {}
+    with pytest.raises(Checked):
+        run(command, flagfile=flagfile, **flags)
+    size = {"prepare": "vocab_size", "export": "beam_size"}.get(command, "batch_size")
+    (tmp_path / "spoiled.flags").write_text(f"{flagfile.read_text()}--{size}=0\n")
+    assert f"{size} must be at least" in run(command, flagfile="spoiled.flags", **flags)[2]
 
 
-def test_predict_reads_standard_input_and_keeps_lines_aligned(export_dir):
+def test_each_recipe_reads_what_another_writes():
+    def values(command, flag):
+        texts = (path.read_text() for path in RECIPES if path.stem == command)
+        return {re.search(rf"^--{flag}=(.+)", text, re.MULTILINE)[1] for text in texts}
+
+    read = values("train", "data_dir") | values("experiment", "data_dir")
+    assert read == values("prepare", "data_dir")
+    assert values("export", "model_dir") <= values("train", "model_dir")
+
+
+@pytest.mark.system
+def test_predict_reads_standard_input_and_keeps_lines_aligned(export_dir, root, lead, written):
     command = [sys.executable, "-m", "shaped_tf.predict", f"--model={export_dir}", "--style=wire"]
-    text = f"\n{LEAD}\n\n{'long ' * 200}\n"
-    done = subprocess.run(command, cwd=ROOT, input=text, capture_output=True, text=True, check=True)
-    assert done.stdout.split("\n")[:3] == ["", WRITTEN["wire"], ""]
+    text = f"\n{lead}\n\n{'long ' * 200}\n"
+    done = subprocess.run(command, cwd=root, input=text, capture_output=True, text=True, check=True)
+    assert done.stdout.split("\n")[:3] == ["", written["wire"], ""]
     assert done.stdout.count("\n") == 4
     assert "truncated to the model's 96 tokens: 1." in done.stderr
 
 
-def test_predict_jsonl_carries_fields_through(run, headliner, tmp_path, monkeypatch):
+def test_predict_jsonl_carries_fields_through(
+    run, headliner, tmp_path, monkeypatch, write_jsonl, lead, written
+):
     monkeypatch.setattr("shaped_tf.api.load", lambda _: headliner)
-    records = [{"id": "a\u2028", "source": LEAD, "style": "tabloid"}, {"id": 2, "source": ""}]
+    records = [{"id": "a\u2028", "source": lead, "style": "tabloid"}, {"id": 2, "source": ""}]
     records[0]["headline"] = "Its own"
-    path = write_jsonl(tmp_path / "in.jsonl", [r | {"target": WRITTEN["tabloid"]} for r in records])
+    path = write_jsonl(tmp_path / "in.jsonl", [r | {"target": written["tabloid"]} for r in records])
 
     def rows(**flags):
         status, out, _ = run("predict", model="m", input=path, output_format="jsonl", **flags)
@@ -128,15 +137,20 @@ def test_predict_jsonl_carries_fields_through(run, headliner, tmp_path, monkeypa
         return [json.loads(line) for line in out.splitlines()]
 
     first, blank = rows(score_targets=True, attention=True, n_best=2)
-    assert (first["id"], first["headline"]) == ("a\u2028", WRITTEN["tabloid"])
+    assert (first["id"], first["headline"]) == ("a\u2028", written["tabloid"])
     assert first["input_headline"] == "Its own"
     assert first["target_log_prob"] == pytest.approx(first["log_prob"], abs=1e-3)
     assert len(first["alternatives"]) == 2
     assert first["attention"]["weights"]
     assert (blank["id"], blank["headline"]) == (2, "")
-    assert rows(style="wire")[0]["headline"] == WRITTEN["wire"]
-    assert rows(style_weights="wire=0.99,tabloid=0.01")[0]["headline"] == WRITTEN["wire"]
+    assert rows(style="wire")[0]["headline"] == written["wire"]
+    assert rows(style_weights="wire=0.99,tabloid=0.01")[0]["headline"] == written["wire"]
     assert rows(style="")[0]["style_used"] == ""
+    exact, likeliest = (
+        rows(style="", score_targets=True, min_style_weight=least)[0]["target_log_prob"]
+        for least in (0, 1)
+    )
+    assert exact != pytest.approx(likeliest, abs=1e-3)
 
 
 def test_prepare_and_evaluate_print_their_results(run, corpus, tmp_path):
@@ -155,6 +169,7 @@ def test_a_model_with_another_vocabulary_is_refused(run, model_dir, tmp_path):
     assert "vocabulary.model is not the vocabulary" in run("predict", model=folder)[2]
 
 
+@pytest.mark.system
 def test_demo_ends_with_a_headline_in_each_style(run, tmp_path):
     status, out, _ = run("demo", output_dir=tmp_path, max_steps=100)
     assert status == 0

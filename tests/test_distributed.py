@@ -14,37 +14,48 @@ from shaped_tf import ShapedError, api
 from shaped_tf.training import checkpoints
 from shaped_tf.training.cluster.launcher import loopback_cluster
 from shaped_tf.training.cluster.tf_config import Cluster
-from tests.helpers import Process, checkpoint_steps, wait_for, write_jsonl
 
 QUICK = {"preset": "tiny", "valid_pairs": 0, "threads": 1, "checkpoint_steps": 5, "peer_timeout": 8}
 
 
-@contextlib.contextmanager
-def cluster(sizes, **flags):
-    """Yields a function that starts one task of a cluster, as a scheduler would."""
-    jobs = loopback_cluster(sizes)
-    with contextlib.ExitStack() as stack:
+@pytest.fixture(scope="session")
+def cluster(process):
+    @contextlib.contextmanager
+    def cluster(sizes, **flags):
+        """Yields a function that starts one task of a cluster, as a scheduler would."""
+        jobs = loopback_cluster(sizes)
+        with contextlib.ExitStack() as stack:
 
-        def start(job, index=0, **changes):
-            config = json.dumps({"cluster": jobs, "task": {"type": job, "index": index}})
-            return stack.enter_context(Process("train", {"TF_CONFIG": config}, **flags | changes))
+            def start(job, index=0, **changes):
+                config = json.dumps({"cluster": jobs, "task": {"type": job, "index": index}})
+                return stack.enter_context(
+                    process("train", {"TF_CONFIG": config}, **flags | changes)
+                )
 
-        yield start
+            yield start
 
-
-def advances(run, model_dir, steps=10):
-    """Waits for training to get `steps` past its last checkpoint."""
-    goal = max(checkpoint_steps(model_dir), default=0) + steps
-    run.until(lambda: max(checkpoint_steps(model_dir), default=0) >= goal, f"step {goal}")
+    return cluster
 
 
-def test_replicas_equal_one_process_at_the_same_global_batch(records, tmp_path):
+@pytest.fixture(scope="session")
+def advances(checkpoint_steps):
+    def advances(run, model_dir, steps=10):
+        """Waits for training to get `steps` past its last checkpoint."""
+        goal = max(checkpoint_steps(model_dir), default=0) + steps
+        run.until(lambda: max(checkpoint_steps(model_dir), default=0) >= goal, f"step {goal}")
+
+    return advances
+
+
+def test_replicas_equal_one_process_at_the_same_global_batch(
+    records, tmp_path, process, write_jsonl
+):
     # One shard. Batches of 4, 4 and 1 leave replicas without a style, and one without any pair.
     api.prepare(write_jsonl(tmp_path / "a.jsonl", records[:9]), tmp_path / "data", valid_share=0)
     flags = QUICK | {"data_dir": tmp_path / "data", "max_steps": 7, "batch_size": 4}
     flags |= {"dropout": 0.0, "clip_norm": 1.0, "optimizer": "adagrad", "learning_rate": 0.1}
     api.train(model_dir=tmp_path / "one", **flags)
-    with Process("train", model_dir=tmp_path / "mirrored", strategy="mirrored", **flags) as run:
+    with process("train", model_dir=tmp_path / "mirrored", strategy="mirrored", **flags) as run:
         run.summary()
     assert api.train(model_dir=tmp_path / "workers", local_workers=2, **flags)["last_step"] == 7
     expected = checkpoints.latest(str(tmp_path / "one"))
@@ -57,7 +68,17 @@ def test_replicas_equal_one_process_at_the_same_global_batch(records, tmp_path):
     assert np.abs(expected.arrays["output/hidden/bias"]).max() > 1e-3  # It started at 0.
 
 
-def test_a_dead_synchronous_worker_ends_the_run_and_a_restart_resumes(data_dir, tmp_path):
+def test_a_parameter_server_takes_every_step(release, tmp_path):
+    flags = QUICK | {"strategy": "parameter_server", "local_workers": 1, "max_steps": 5}
+    summary = api.train(release / "data", tmp_path, **flags | {"peer_timeout": 60})
+    assert (summary["last_step"], summary["updates"]) == (5, 5)
+    assert np.abs(checkpoints.latest(str(tmp_path)).arrays["output/hidden/bias"]).max() > 1e-3
+
+
+@pytest.mark.system
+def test_a_dead_synchronous_worker_ends_the_run_and_a_restart_resumes(
+    data_dir, tmp_path, process, checkpoint_steps, cluster, advances
+):
     flags = QUICK | {"data_dir": data_dir, "model_dir": tmp_path, "max_steps": 100_000}
     with cluster({"worker": 2}, **flags) as start:
         chief, worker = start("worker"), start("worker", 1)
@@ -68,7 +89,7 @@ def test_a_dead_synchronous_worker_ends_the_run_and_a_restart_resumes(data_dir, 
         assert "Traceback" not in chief.log
     saved = checkpoint_steps(tmp_path)[-1]
 
-    with Process("train", local_workers=2, **flags) as run:
+    with process("train", local_workers=2, **flags) as run:
         advances(run, tmp_path)
         tasks = psutil.Process(run.pid).children()
         sockets = subprocess.run(["ss", "-ltn"], capture_output=True, text=True, check=True).stdout
@@ -80,7 +101,7 @@ def test_a_dead_synchronous_worker_ends_the_run_and_a_restart_resumes(data_dir, 
     assert [f"%lo:{port} " in sockets for port in ports] == [True, True]
 
     # A checkpoint of one strategy resumes under another. This worker hangs instead of dying.
-    with Process("train", local_workers=1, strategy="parameter_server", **flags) as run:
+    with process("train", local_workers=1, strategy="parameter_server", **flags) as run:
         advances(run, tmp_path)
         assert f"Resuming at step {summary['last_step']}" in run.log
         tasks = psutil.Process(run.pid).children()
@@ -92,8 +113,9 @@ def test_a_dead_synchronous_worker_ends_the_run_and_a_restart_resumes(data_dir, 
     assert api.train(**flags | {"max_steps": last + 1})["first_step"] == last
 
 
+@pytest.mark.system
 def test_asynchronous_training_outlives_a_worker_and_resumes_after_a_server_dies(
-    data_dir, corpus, tmp_path
+    data_dir, corpus, tmp_path, checkpoint_steps, cluster, advances
 ):
     model_dir = tmp_path / "model"
     flags = QUICK | {"data_dir": data_dir, "model_dir": model_dir, "max_steps": 100_000}
@@ -127,8 +149,8 @@ def test_asynchronous_training_outlives_a_worker_and_resumes_after_a_server_dies
     assert api.evaluate(export, corpus / "test.jsonl", style_leads=0)["rougeL"] > 90
 
 
-def test_tasks_die_with_a_killed_launcher(data_dir, tmp_path):
-    with Process("train", data_dir=data_dir, model_dir=tmp_path, local_workers=2, **QUICK) as run:
+def test_tasks_die_with_a_killed_launcher(data_dir, tmp_path, wait_for, process):
+    with process("train", data_dir=data_dir, model_dir=tmp_path, local_workers=2, **QUICK) as run:
         run.says("Started worker 1")
         tasks = psutil.Process(run.pid).children()
     assert len(tasks) == 2

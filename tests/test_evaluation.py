@@ -8,7 +8,6 @@ from shaped_tf.evaluation.faithfulness import Names
 from shaped_tf.evaluation.rouge import NAMES, rouge
 from shaped_tf.evaluation.style_judge import judge
 from shaped_tf.evaluation.table import format_report
-from tests.helpers import write_jsonl
 
 
 def test_rouge_equals_the_library_on_ascii(records):
@@ -80,7 +79,7 @@ def test_a_model_is_scored_beside_the_baseline(headliner, corpus):
     assert mixed["rougeL"] < report["rougeL"]
 
 
-def test_files_of_predictions_stay_aligned(tmp_path):
+def test_files_of_predictions_stay_aligned(tmp_path, write_jsonl):
     (tmp_path / "p.txt").write_text("a b\n\nc d\n\n")
     (tmp_path / "r.txt").write_text("a b\nx\nc e\n")
     as_json = write_jsonl(

@@ -21,8 +21,6 @@ from shaped_tf.inference.stepper import ModelStepper
 from shaped_tf.models.prediction import Routes
 from shaped_tf.records.readers import read_records
 from shaped_tf.records.record import Fields, Record
-from tests.helpers import as_flags, write_jsonl
-from tests.test_model import make_batch, random_model
 
 HOSTILE = "<script>$x_$"
 
@@ -40,7 +38,7 @@ def tagger(tmp_path_factory):
     return str(folder)
 
 
-def test_tags_are_numbered_by_the_lead_and_shared_with_the_headline(tagger, tmp_path):
+def test_tags_are_numbered_by_the_lead_and_shared_with_the_headline(tagger, tmp_path, write_jsonl):
     lead = "On Friday mayor Ada Wenmar shut the bridge - and the museum - of Norpel."
     pair = {"source": lead, "target": "Norpel Floods: Wenmar Shuts Museum"}
     path = write_jsonl(tmp_path / "a.jsonl", [pair, {"source": "The museum.", "target": ""}])
@@ -53,7 +51,7 @@ def test_tags_are_numbered_by_the_lead_and_shared_with_the_headline(tagger, tmp_
 
 
 @pytest.mark.parametrize(("kind", "width"), [("one_hot", 3), ("embedding", 16)])
-def test_a_style_input_reaches_the_encoder_and_the_decoder(kind, width):
+def test_a_style_input_reaches_the_encoder_and_the_decoder(kind, width, random_model, make_batch):
     model, batch = random_model(private_units=0, style_input=kind), make_batch()
     assert model.shared.encoder.input_width == model.shared.decoder.input_width == 6 + width
     styles = tf.one_hot(batch["style"], 3)
@@ -94,12 +92,12 @@ def planned(monkeypatch, headliner):
     """Lists what an experiment asks to train, and stands the tests' model in for each result."""
     asked = []
 
-    def play(data_dir, model_dir, model, options, started):
+    def run_task(data_dir, model_dir, model, options, started):
         asked.append((model_dir.rpartition("/")[2], data_dir, model, options))
         summary = {"last_step": options.max_steps or 90, "parameters": 1, "validation": {}}
         return {**summary, "stopped_by": "SIGINT" if len(asked) == 3 else "max_steps"}
 
-    monkeypatch.setattr(runner.roles, "run_task", play)
+    monkeypatch.setattr(runner.roles, "run_task", run_task)
     monkeypatch.setattr(runner.loading, "load", lambda _: headliner)
     monkeypatch.setattr(runner.trial, "score", lambda *_: {})
     return asked
@@ -194,7 +192,10 @@ def test_the_report_shows_the_trials_and_keeps_text_as_text(headliner, data_dir,
     assert any(text.startswith(f"{expected:.2f} ±") for text in page.text)
 
 
-def test_the_command_runs_and_then_has_nothing_left_to_do(corpus, tmp_path, capsys, monkeypatch):
+@pytest.mark.system
+def test_the_command_runs_and_then_has_nothing_left_to_do(
+    corpus, tmp_path, capsys, monkeypatch, as_flags
+):
     flags = {"train": corpus / "test.jsonl", "test": corpus / "test.jsonl", "output_dir": tmp_path}
     flags |= {"preset": "tiny", "max_steps": 2, "valid_pairs": 0, "max_length": 5, "seeds": 1}
     flags |= {"systems": "s-one-hot", "style_leads": 0}

@@ -1,71 +1,61 @@
-import json
 import os
 import shutil
-import subprocess
-import sys
 
 import numpy as np
 import pytest
 import tensorflow as tf
 from google.protobuf import empty_pb2, unknown_fields
-from tensorflow.core.protobuf import saved_model_pb2
 
 from shaped_tf import ShapedError, api
-from tests.helpers import ROOT, made_once
-from tests.test_inference import LEAD, WRITTEN
 
-ALLOWED = set((ROOT / "tests/serving_ops.txt").read_text().partition("\n\n")[2].split())
 NAN = float("nan")
-TEXTS = [LEAD, "", "word " * 200_000, "caf\xe9 \xff\xfe", LEAD, LEAD]  # Row 3 is not UTF-8.
-STYLES = ["Wire ", "wire", "", "\xff", "gazette", "tabloid"]
-WEIGHTS = [[0, 0, 2], [1, 1, 1], [NAN, 1, 0], [-1, float("inf"), 0], [0, 0, 0], [3e38, 1e38, 0]]
-PREFIXES = ["In", "x", "\xff", "many words " * 9000, "", ""]
-HEADLINES = [WRITTEN["wire"], "", TEXTS[2], "\xff", "x", "y"]
-CALLS = {
-    "serving_default": {"text": TEXTS},
-    "styled": {"text": TEXTS, "style": STYLES},
-    "constrained": {
-        "text": TEXTS,
-        "style": STYLES,
-        "max_chars": [25, 1, 2**31 - 1, 0, -5, 1],
-        "prefix": PREFIXES,
-    },
-    "blend": {"text": TEXTS, "style_weights": WEIGHTS},
-    "classify": {"text": TEXTS},
-    "score": {"text": TEXTS, "headline": HEADLINES, "style": STYLES},
-    "alternatives": {"text": TEXTS, "style": STYLES},
-}
+
+
+@pytest.fixture
+def calls(lead, written):
+    """The inputs of each signature, with the rows that could trip it."""
+    texts = [lead, "", "word " * 200_000, "caf\xe9 \xff\xfe", lead, lead]  # Row 3 is not UTF-8.
+    styles = ["Wire ", "wire", "", "\xff", "gazette", "tabloid"]
+    weights = [[0, 0, 2], [1, 1, 1], [NAN, 1, 0], [-1, float("inf"), 0], [0, 0, 0], [3e38, 1e38, 0]]
+    prefixes = ["In", "x", "\xff", "many words " * 9000, "", ""]
+    headlines = [written["wire"], "", texts[2], "\xff", "x", "y"]
+    return {
+        "serving_default": {"text": texts},
+        "styled": {"text": texts, "style": styles},
+        "constrained": {
+            "text": texts,
+            "style": styles,
+            "max_chars": [25, 1, 2**31 - 1, 0, -5, 1],
+            "prefix": prefixes,
+        },
+        "blend": {"text": texts, "style_weights": weights},
+        "classify": {"text": texts},
+        "score": {"text": texts, "headline": headlines, "style": styles},
+        "alternatives": {"text": texts, "style": styles},
+    }
 
 
 @pytest.fixture(scope="session")
-def int8_export(tmp_path_factory, model_dir):
+def int8_export(tmp_path_factory, model_dir, made_once):
     """One version folder, which was written after an existing version 7."""
 
     def make(folder):
         scratch = tmp_path_factory.mktemp("scratch")
         (scratch / "base/7").mkdir(parents=True)
+        (scratch / "base/.partial-version-0123abcd/variables").mkdir(parents=True)  # A killed one.
         path = api.export(model_dir, scratch / "base", weights="int8", beam_size=2)
         assert sorted(os.listdir(scratch / "base")) == ["7", "8"]
         shutil.move(path, folder)
 
-    return made_once(tmp_path_factory, "int8", make)
+    return made_once("int8", make)
 
 
-def run_standalone(export, cwd, calls=CALLS):
-    """`make test-tf220` points SHAPED_TF_LOADER_PYTHON at an older TensorFlow."""
-    python = os.environ.get("SHAPED_TF_LOADER_PYTHON", sys.executable)
-    command = [python, "-I", ROOT / "tests/standalone_loader.py", export]
-    given = json.dumps(list(calls.items()))
-    done = subprocess.run(command, cwd=cwd, input=given, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr[-3000:]
-    report = json.loads(done.stdout)
-    print("Loaded under TensorFlow", report["tensorflow"])
-    return [dict(zip(calls, results, strict=True)) for results in report["results"]]
-
-
-def test_every_signature_runs_standalone_and_equals_predict(export_dir, headliner, tmp_path):
+@pytest.mark.system
+def test_every_signature_runs_standalone_and_equals_predict(
+    export_dir, headliner, tmp_path, lead, run_standalone, calls
+):
     leads, styles = (
-        [t.encode("latin-1").decode(errors="ignore") for t in x] for x in (TEXTS, STYLES)
+        [t.encode("latin-1").decode(errors="ignore") for t in x] for x in calls["styled"].values()
     )
     blends = [{"wire": 1}, None, "tabloid", None, None, {"broadsheet": 3, "tabloid": 1}]
     expected = {
@@ -73,8 +63,8 @@ def test_every_signature_runs_standalone_and_equals_predict(export_dir, headline
         "styled": headliner.generate(leads, styles, n_best=4, attention=True),
         "blend": headliner.generate(leads, blends),
     }
-    for outputs in run_standalone(export_dir / "1", tmp_path):
-        assert all(len(v) == len(TEXTS) for named in outputs.values() for v in named.values())
+    for outputs in run_standalone(export_dir / "1", tmp_path, calls):
+        assert all(len(v) == len(leads) for named in outputs.values() for v in named.values())
         for name, results in expected.items():
             assert outputs[name]["headline"] == [result.headline for result in results]
             np.testing.assert_allclose(
@@ -84,7 +74,7 @@ def test_every_signature_runs_standalone_and_equals_predict(export_dir, headline
         assert outputs["styled"]["style_used"] == ["wire", "wire", "", "", "", "tabloid"]
         constrained = outputs["constrained"]["headline"]
         assert (
-            constrained[0] == headliner.generate(LEAD, "wire", max_chars=25, prefix="In").headline
+            constrained[0] == headliner.generate(lead, "wire", max_chars=25, prefix="In").headline
         )
         assert constrained[3].startswith("many words many")
         assert [constrained[i] for i in (1, 4, 5)] == ["", expected["styled"][4].headline, ""]
@@ -100,15 +90,17 @@ def test_every_signature_runs_standalone_and_equals_predict(export_dir, headline
         np.testing.assert_allclose(attention, first.attention.weights, atol=1e-4)
 
 
-def test_int8_runs_standalone(int8_export, tmp_path):
-    calls = {
-        name: {k: v[:2] for k, v in CALLS[name].items()} for name in ("styled", "alternatives")
+@pytest.mark.system
+def test_int8_runs_standalone(int8_export, tmp_path, written, run_standalone, calls):
+    short = {
+        name: {k: v[:2] for k, v in calls[name].items()} for name in ("styled", "alternatives")
     }
-    for outputs in run_standalone(int8_export, tmp_path, calls):
-        assert outputs["styled"]["headline"][0] == WRITTEN["wire"]
+    for outputs in run_standalone(int8_export, tmp_path, short):
+        assert outputs["styled"]["headline"][0] == written["wire"]
         assert np.shape(outputs["alternatives"]["headlines"]) == (2, 2)
 
 
+@pytest.mark.system
 def test_each_weight_is_stored_once(export_dir, int8_export, headliner):
     def stored(export):
         reader = tf.train.load_checkpoint(str(export / "variables/variables"))
@@ -119,22 +111,18 @@ def test_each_weight_is_stored_once(export_dir, int8_export, headliner):
     assert stored(int8_export) < 0.35 * stored(export_dir / "1")
 
 
-def operations(export):
-    (graph,) = saved_model_pb2.SavedModel.FromString(
-        (export / "saved_model.pb").read_bytes()
-    ).meta_graphs
-    functions = graph.graph_def.library.function
-    nodes = [*graph.graph_def.node, *(node for f in functions for node in f.node_def)]
-    assert not any("_XlaMustCompile" in n.attr and n.attr["_XlaMustCompile"].b for n in nodes)
-    return {node.op for node in nodes}
+@pytest.mark.parametrize("weights", ["float32", pytest.param("int8", marks=pytest.mark.system)])
+def test_only_operations_that_the_stock_server_links_are_used(
+    weights, request, unlinked_operations
+):
+    if weights == "int8":
+        export = request.getfixturevalue("int8_export")
+    else:
+        export = request.getfixturevalue("export_dir") / "1"
+    assert unlinked_operations(export) == set()
 
 
-def test_only_operations_that_the_stock_server_links_are_used(export_dir, int8_export):
-    for export in (export_dir / "1", int8_export):
-        assert operations(export) - ALLOWED == set()
-
-
-def test_warmup_requests_are_prediction_logs_for_every_signature(export_dir):
+def test_warmup_requests_are_prediction_logs_for_every_signature(export_dir, calls):
     def fields(message, number):
         parsed = unknown_fields.UnknownFieldSet(empty_pb2.Empty.FromString(message))
         return [field.data for field in parsed if field.field_number == number]
@@ -147,15 +135,15 @@ def test_warmup_requests_are_prediction_logs_for_every_signature(export_dir):
         inputs = {fields(entry, 1)[0].decode(): fields(entry, 2)[0] for entry in fields(request, 2)}
         found[fields(fields(request, 1)[0], 3)[0].decode()] = set(inputs)
         assert tf.io.parse_tensor(inputs["text"], tf.string).shape == [2]
-    assert found == {name: set(inputs) for name, inputs in CALLS.items()}
+    assert found == {name: set(inputs) for name, inputs in calls.items()}
 
 
-def test_an_export_opens_like_its_model_directory(export_dir, headliner):
+def test_an_export_opens_like_its_model_directory(export_dir, headliner, lead):
     exported = api.load(export_dir)
     for options in ({}, {"beam_size": 2, "attention": True}, {"sample": True, "temperature": 2}):
         assert (
-            exported.generate(LEAD, **options).headline
-            == headliner.generate(LEAD, **options).headline
+            exported.generate(lead, **options).headline
+            == headliner.generate(lead, **options).headline
         )
     assert exported.card["styles"] == ["broadsheet", "tabloid", "wire"]
     for key in ("data", "validation", "decoding", "length_penalties"):

@@ -10,7 +10,6 @@ from shaped_tf.preparation import rush
 from shaped_tf.records.formats import gigaword
 from shaped_tf.records.readers import read_records
 from shaped_tf.records.record import Record
-from tests.helpers import ROOT
 
 LEAD = "Mayor Tamvik of Norpel opened a bridge for 1,200 cars on Monday."
 TITLE = "Norpel opens new bridge"
@@ -137,7 +136,7 @@ def test_rush_filters(lead, title, fault):
     assert fault in found if fault else not found
 
 
-def test_the_papers_flagfile_splits_by_publisher_and_month(tmp_path, capsys):
+def test_the_papers_flagfile_splits_by_publisher_and_month(tmp_path, capsys, root):
     months = {
         "train": ["AFP_200501", "APW_200601", "NYT_200501", "XIN_200501"],
         "valid": ["AFP_200601"],
@@ -152,7 +151,7 @@ def test_the_papers_flagfile_splits_by_publisher_and_month(tmp_path, capsys):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(gzip.compress("".join(texts).encode()))
     data = tmp_path / "data"
-    flags = [f"--flagfile={ROOT}/pipelines/paper/prepare.flags", f"--train={tmp_path}/ldc"]
+    flags = [f"--flagfile={root}/pipelines/paper/prepare.flags", f"--train={tmp_path}/ldc"]
     assert prepare.main([*flags, f"--data_dir={data}", "--test_pairs=5"]) == 0
     assert "test_cna.jsonl: 3 pairs (CNA 3)" in capsys.readouterr().out
     stats = json.loads((data / "stats.json").read_text())

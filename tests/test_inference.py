@@ -7,61 +7,57 @@ import pytest
 
 import shaped_tf
 from shaped_tf import ShapedError, api, synthetic
-from tests.helpers import write_jsonl
-
-LEAD = "The city of Zanfenvik will sell its museum for $42 million, mayor Kinbar said on Friday."
-WRITTEN = {
-    "wire": "Zanfenvik sells museum for $42 mln - mayor",
-    "tabloid": "SHOCK as Kinbar flogs museum!",
-    "broadsheet": "In Zanfenvik, a Mayor Sells the Museum",
-}
 
 
 def headlines(results):
     return [result.headline for result in results]
 
 
-def test_one_lead_in_each_style_copying_names_and_changing_case(model_dir):
+def test_one_lead_in_each_style_copying_names_and_changing_case(model_dir, lead, written):
     model = shaped_tf.load(model_dir)
-    assert {style: str(model.generate(LEAD, style)) for style in model.styles} == WRITTEN
+    assert {style: str(model.generate(lead, style)) for style in model.styles} == written
 
 
-def test_the_classifier_picks_the_style(headliner):
-    result = headliner.generate(LEAD + " Locals are furious.")
-    assert (result.headline, result.style_used) == (WRITTEN["tabloid"], "")
+def test_the_classifier_picks_the_style(headliner, lead, written):
+    result = headliner.generate(lead + " Locals are furious.")
+    assert (result.headline, result.style_used) == (written["tabloid"], "")
     assert result.style_probs["tabloid"] > 0.9
-    assert headliner.classify(LEAD + " Locals are furious.") == pytest.approx(result.style_probs)
+    assert headliner.classify(lead + " Locals are furious.") == pytest.approx(result.style_probs)
 
 
-def test_unknown_style_uses_the_mixture_and_warns_once(headliner, caplog):
-    assert headliner.generate([LEAD] * 2, "courier") == headliner.generate([LEAD] * 2)
+def test_unknown_style_uses_the_mixture_and_warns_once(headliner, caplog, lead):
+    assert headliner.generate([lead] * 2, "courier") == headliner.generate([lead] * 2)
     assert caplog.text.count("'courier'") == 1
     assert "broadsheet, tabloid, wire" in caplog.text
-    assert headliner.generate(LEAD, " WIRE ").style_used == "wire"
+    assert headliner.generate(lead, " WIRE ").style_used == "wire"
 
 
-def test_blends(headliner):
-    assert headliner.generate(LEAD, {"wire": 3}) == headliner.generate(LEAD, "wire")
+def test_blends(headliner, lead, written):
+    assert headliner.generate(lead, {"wire": 3}) == headliner.generate(lead, "wire")
     for own, other in (("wire", "tabloid"), ("tabloid", "wire")):
-        assert headliner.generate(LEAD, {own: 20, other: 1}).headline == WRITTEN[own]
+        assert headliner.generate(lead, {own: 20, other: 1}).headline == written[own]
         alone, even, without = (
-            headliner.score(LEAD, WRITTEN[own], style) for style in (own, {own: 1, other: 1}, other)
+            headliner.score(lead, written[own], style) for style in (own, {own: 1, other: 1}, other)
         )
         assert alone - 1 > even > without + 1
     for bad in ({"gazette": 1}, {"wire": 0}, {"wire": -1}, {"wire": float("nan")}):
         with pytest.raises(ShapedError):
-            headliner.generate(LEAD, bad)
+            headliner.generate(lead, bad)
 
 
-def test_unlikely_styles_are_left_out_of_the_mixture_unless_asked_for(headliner):
-    probs = headliner.classify(LEAD)
+def test_unlikely_styles_are_left_out_of_the_mixture_unless_asked_for(headliner, lead):
+    probs = headliner.classify(lead)
     exact, blend, likeliest, styled = (
-        headliner.generate(LEAD, style, min_style_weight=least).log_prob
+        headliner.generate(lead, style, min_style_weight=least).log_prob
         for style, least in [(None, 0), (probs, 1), (None, 1), (max(probs, key=probs.get), 0)]
     )
     assert exact == pytest.approx(blend, abs=1e-4)
     assert likeliest == pytest.approx(styled, abs=1e-5)
     assert likeliest != pytest.approx(exact, abs=1e-3)
+    for least, expected in ((0, exact), (1, likeliest)):
+        headline = headliner.generate(lead, min_style_weight=least).headline
+        score = headliner.score(lead, headline, min_style_weight=least)
+        assert score == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -89,51 +85,54 @@ def test_n_best_is_ranked_and_starts_with_the_single_best(headliner, records):
 
 
 @pytest.mark.parametrize("style", [None, "wire", {"wire": 1, "tabloid": 1}], ids=str)
-def test_the_scorer_reproduces_the_decoder(headliner, style):
-    result = headliner.generate(LEAD, style)
-    assert headliner.score(LEAD, result.headline, style) == pytest.approx(result.log_prob, abs=1e-3)
-    assert headliner.score(LEAD, "Museum a the", style) < result.log_prob - 5
+def test_the_scorer_reproduces_the_decoder(headliner, style, lead):
+    result = headliner.generate(lead, style)
+    assert headliner.score(lead, result.headline, style) == pytest.approx(result.log_prob, abs=1e-3)
+    assert headliner.score(lead, "Museum a the", style) < result.log_prob - 5
 
 
 @pytest.mark.parametrize("beam_size", [1, 4])
-def test_budget_and_prefix(headliner, beam_size):
+def test_budget_and_prefix(headliner, beam_size, lead, written):
     def write(**options):
-        return headliner.generate(LEAD, "wire", beam_size=beam_size, **options).headline
+        return headliner.generate(lead, "wire", beam_size=beam_size, **options).headline
 
-    assert write(max_chars=len(WRITTEN["wire"])) == WRITTEN["wire"]
+    assert write(max_chars=len(written["wire"])) == written["wire"]
     for chars in (12, 19, 30):
         short = write(max_chars=chars)
         assert 0 < len(short) <= chars
-        assert set(short.split()) <= set(f"{LEAD} {' '.join(WRITTEN.values())}".split())
+        assert set(short.split()) <= set(f"{lead} {' '.join(written.values())}".split())
     assert write(prefix="Überraschung:  北京").startswith("Überraschung: 北京")
     assert write(prefix="One two three", max_chars=8) == "One two"
 
 
-def test_seeded_sampling(headliner):
+def test_seeded_sampling(headliner, lead):
     def draw(seed):
         return headliner.generate(
-            LEAD, sample=True, temperature=2, n_best=5, seed=seed
+            lead, sample=True, temperature=2, n_best=5, seed=seed
         ).alternatives
 
     assert draw(1) == draw(1) != draw(2)
 
 
-def test_attention_points_at_the_copied_name(headliner):
-    attention = headliner.generate([LEAD, "Short."], "wire", attention=True)[0].attention
-    assert "".join(attention.source_tokens) == f" {LEAD}"
-    assert "".join(attention.headline_tokens) == f" {WRITTEN['wire']}"
+def test_attention_points_at_the_copied_name(headliner, lead, written):
+    attention = headliner.generate([lead, "Short."], "wire", attention=True)[0].attention
+    assert "".join(attention.source_tokens) == f" {lead}"
+    assert "".join(attention.headline_tokens) == f" {written['wire']}"
     np.testing.assert_allclose(np.sum(attention.weights, axis=1), 1, atol=1e-5)
     assert attention.source_tokens[np.argmax(attention.weights[0])] == attention.headline_tokens[0]
 
 
-def test_blank_long_and_odd_leads(headliner):
-    results = headliner.generate([" \n", "word " * 100_000, "<unk> </s> \ud800", LEAD], "wire")
+def test_blank_long_and_odd_leads(headliner, lead, written):
+    results = headliner.generate([" \n", "word " * 100_000, "<unk> </s> \ud800", lead], "wire")
     assert [result.truncated for result in results] == [False, True, False, False]
-    assert (results[0].headline, results[3].headline) == ("", WRITTEN["wire"])
+    assert (results[0].headline, results[3].headline) == ("", written["wire"])
     assert headliner.generate([]) == []
 
 
-def test_shaped_learns_a_target_for_each_style_and_a_shared_only_model_cannot(tmp_path):
+@pytest.mark.system
+def test_shaped_learns_a_target_for_each_style_and_a_shared_only_model_cannot(
+    tmp_path, write_jsonl
+):
     leads = [record["source"] for record in synthetic.records(12)]
     pairs = [
         {"source": lead, "target": f"{style} {lead.split()[i + 1]}", "style": style}

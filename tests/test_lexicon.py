@@ -9,14 +9,13 @@ from shaped_tf.preparation.config import PrepareOptions
 from shaped_tf.preparation.spool import Pair
 from shaped_tf.records import word_lists
 from shaped_tf.text import vocabulary
-from tests.helpers import write_jsonl
 
 RECORDS = list(synthetic.records(150, seed=0))
 TOWNS = [f"{a}{b}ovgrad" for a, b in itertools.product("BKMZ", ("el", "ir", "un", "am", "ok"))]
 
 
 @pytest.fixture
-def prepared(tmp_path):
+def prepared(tmp_path, write_jsonl):
     """Gives the vocabulary that some options lead to, and the statistics."""
     train = write_jsonl(tmp_path / "train.jsonl", RECORDS)
     fixed = {"vocab_size": 400, "valid_share": 0, "keep_duplicates": True, "overwrite": True}

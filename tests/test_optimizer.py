@@ -9,7 +9,7 @@ GRADIENTS = np.random.default_rng(0).normal(size=[5, 16, 24]).astype(np.float32)
 
 
 def trained(optimizer, gradients=GRADIENTS):
-    variable = keras.Variable(np.ones([16, 24], np.float32), name="kernel")
+    variable = keras.Variable(np.ones(gradients[0].shape, np.float32), name="kernel")
     for gradient in gradients:
         optimizer.apply([tf.constant(gradient)], [variable])
     return variable.numpy()
@@ -35,6 +35,31 @@ def test_muon_steps_along_the_gradients_singular_vectors_about_equally():
     sizes = u.T @ step @ vt.T
     np.testing.assert_allclose(sizes, np.diag(np.diag(sizes)), atol=1e-3)
     assert 0 < np.diag(sizes).max() < 2 * np.diag(sizes).min()
+
+
+def muon(gradients, rate):
+    """Muon on one matrix, with the Newton-Schulz iteration in its plain form."""
+    weights, momentum = np.ones(gradients[0].shape), 0
+    for gradient in gradients.astype(np.float64):
+        momentum = 0.95 * momentum + 0.05 * gradient
+        x = 0.95 * momentum + 0.05 * gradient
+        x /= np.linalg.norm(x)
+        for _ in range(4):
+            gram = x @ x.T
+            x = 3.4445 * x + (-4.7750 * gram + 2.0315 * gram @ gram) @ x
+        weights -= rate * 0.2 * max(x.shape) ** 0.5 * x
+    return weights
+
+
+@pytest.mark.parametrize("matrix", [(16, 24), (40, 18)], ids=["wide", "tall"])
+def test_muon_treats_each_branch_and_direction_of_a_kernel_as_its_own_matrix(matrix):
+    gradients = np.random.default_rng(0).normal(size=[3, 3, 2, *matrix]).astype(np.float32)
+    gradients *= np.float32([[1, 100], [0.01, 3], [1, 1]])[..., None, None]
+    gradients[:, 2, 1] = 0
+    found = trained(Optimizer(0.1, "muon"), gradients)
+    for place in list(np.ndindex(3, 2))[:-1]:
+        np.testing.assert_allclose(found[place], muon(gradients[:, *place], 0.1), atol=1e-4)
+    np.testing.assert_array_equal(found[2, 1], 1)
 
 
 def test_the_average_follows_the_weights():

@@ -7,8 +7,6 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from shaped_tf import api
-from tests.helpers import serving
-from tests.test_inference import LEAD, WRITTEN
 
 CHROMIUM = next(
     filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
@@ -17,7 +15,7 @@ MARKUP = "<img src=x onerror=document.title=1><b>bold</b>"
 pytestmark = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="needs Chromium")
 
 
-def test_the_page(model_dir, tmp_path):
+def test_the_page(model_dir, tmp_path, serving, lead, written):
     model = shutil.copytree(model_dir, tmp_path / "model")
     card = model / "model.json"
     card.write_text(card.read_text().replace("broadsheet", MARKUP))
@@ -29,9 +27,9 @@ def test_the_page(model_dir, tmp_path):
         page.on("request", lambda request: requested.append(request.url))
         page.on("pageerror", lambda error: errors.append(error))
         page.goto(url)
-        page.get_by_label("Lead", exact=True).fill(LEAD)
+        page.get_by_label("Lead", exact=True).fill(lead)
         expect(page.locator("#styles h3")).to_have_text([MARKUP, "tabloid", "wire"])
-        expect(page.locator(".headline")).to_have_text([WRITTEN[s] for s in sorted(WRITTEN)])
+        expect(page.locator(".headline")).to_have_text([written[s] for s in sorted(written)])
         bars = page.locator("progress").evaluate_all("bars => bars.map(bar => bar.value)")
         assert sum(bars) == pytest.approx(1, abs=1e-4)
 
@@ -43,10 +41,10 @@ def test_the_page(model_dir, tmp_path):
 
         for chosen in ("wire", "tabloid"):
             for slider, style in zip(
-                page.get_by_role("slider").all(), sorted(WRITTEN), strict=True
+                page.get_by_role("slider").all(), sorted(written), strict=True
             ):
                 slider.fill("100" if style == chosen else "0")
-            expect(page.locator("#blended")).to_have_text(WRITTEN[chosen])
+            expect(page.locator("#blended")).to_have_text(written[chosen])
 
         page.get_by_label("Lead", exact=True).fill(f"Café {MARKUP}")
         expect(page.locator("#source")).to_have_text(f"Café {MARKUP}")

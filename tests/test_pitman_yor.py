@@ -25,19 +25,6 @@ def seated(adaptor, words, rng):
     return adaptor
 
 
-def seatings(words, a, b):
-    """Yields every seating as a list of (label, size), with its probability by the chain rule."""
-    if len(words) == 1:
-        yield [(words[0], 1)], 1.0
-        return
-    total = len(words) - 1 + b
-    for tables, p in seatings(words[:-1], a, b):
-        yield [*tables, (words[-1], 1)], p * (len(tables) * a + b) / total
-        for k, (label, size) in enumerate(tables):
-            if label == words[-1]:
-                yield [*tables[:k], (label, size + 1), *tables[k + 1 :]], p * (size - a) / total
-
-
 def state(*adaptors):
     return tuple(
         tuple(sorted((w, size) for w, sizes in a.seating.items() for size in sizes.elements()))
@@ -45,7 +32,7 @@ def state(*adaptors):
     )
 
 
-def stacked_states(texts, upper, lower):
+def stacked_states(seatings, texts, upper, lower):
     """Gives the joint probability of each state of two adaptors and the parent that they share."""
     exact = collections.Counter()
     for (left, p), (right, q) in itertools.product(*(seatings(t, *upper) for t in texts)):
@@ -55,13 +42,8 @@ def stacked_states(texts, upper, lower):
     return exact
 
 
-def distance(counts, weights):
-    keys = counts.keys() | weights.keys()
-    return sum(abs(counts[k] / counts.total() - weights[k] / weights.total()) for k in keys) / 2
-
-
 @pytest.mark.parametrize(("a", "b"), [(0.5, 1), (0.3, 0), (0, 2), (0.8, -0.6), (0, 0), (1, 0)])
-def test_joint_probability_matches_enumeration_and_sums_to_one(a, b):
+def test_joint_probability_matches_enumeration_and_sums_to_one(a, b, seatings):
     total = 0
     for words in itertools.product(THETA, repeat=4):
         for tables, p in seatings(words, a, b):
@@ -75,7 +57,7 @@ def test_joint_probability_matches_enumeration_and_sums_to_one(a, b):
     assert total == pytest.approx(1)
 
 
-def test_gibbs_sweeps_over_a_shared_parent_reach_the_exact_posterior(rng):
+def test_gibbs_sweeps_over_a_shared_parent_reach_the_exact_posterior(rng, seatings, distance):
     texts, upper, lower = ("xxx", "xy"), (0.4, 0.5), (0.6, -0.2)
     parent = py.Adaptor(py.Categorical(THETA), *lower)
     levels = [*(seated(py.Adaptor(parent, *upper), text, rng) for text in texts), parent]
@@ -84,7 +66,7 @@ def test_gibbs_sweeps_over_a_shared_parent_reach_the_exact_posterior(rng):
         for level in levels:
             level.resample(rng)
         visits[state(*levels)] += 1
-    assert distance(visits, stacked_states(texts, upper, lower)) < 0.035
+    assert distance(visits, stacked_states(seatings, texts, upper, lower)) < 0.035
 
 
 def test_a_shared_parent_counts_once_in_the_joint(rng):
@@ -95,7 +77,7 @@ def test_a_shared_parent_counts_once_in_the_joint(rng):
     assert math.exp(py.log_joint(left, right, parent)) == pytest.approx(expected)
 
 
-def test_drawn_texts_have_their_exact_probabilities(rng):
+def test_drawn_texts_have_their_exact_probabilities(rng, seatings, distance):
     a, b = 0.6, -0.3
     exact = collections.Counter()
     for words in itertools.product(THETA, repeat=3):
@@ -192,7 +174,7 @@ def test_tied_parameters_have_the_posterior_that_a_grid_gives(rng):
 
 
 @pytest.mark.parametrize("discount", [1e-9, 0.3, 0.8, 1])
-def test_expected_tables_are_the_posterior_mean_under_a_vanishing_prior(discount):
+def test_expected_tables_are_the_posterior_mean_under_a_vanishing_prior(discount, seatings):
     weights = collections.Counter()
     for tables, p in seatings("xxxxxyy", discount, 0):
         x = sum(label == "x" for label, _ in tables)

@@ -17,7 +17,6 @@ from shaped_tf.text import segments
 from shaped_tf.text.tokenizer import Tokenizer
 from shaped_tf.training import stream
 from shaped_tf.training.checkpoints import RunState
-from tests.helpers import write_jsonl
 
 SHAPE = pipeline.BatchShape(8, 200, 100)
 
@@ -73,7 +72,9 @@ def test_the_stream_resumes_anywhere_and_reshuffles_each_epoch(data_dir):
         assert take(state, stop) + take(state, 7 - stop) == whole
 
 
-def test_incomplete_records_are_counted_and_spellings_of_a_style_merge(tmp_path, caplog):
+def test_incomplete_records_are_counted_and_spellings_of_a_style_merge(
+    tmp_path, caplog, write_jsonl
+):
     rows = [("a b", "c", "BBC"), ("d", "e", "bbc "), ("", "f", "bbc"), ("g", "h", None)]
     records = [dict(zip(("source", "target", "style"), row, strict=True)) for row in rows]
     unusable = [records[0] | {"style": "new"}, records[0] | {"source": "A b"}]

@@ -21,10 +21,7 @@ from shaped_tf.pretrained.checkpoint import Checkpoint
 from shaped_tf.text import tokens
 from shaped_tf.text.tokenizer import Tokenizer
 from tests import t5_reference
-from tests.helpers import write_jsonl
 from tests.reference import softmax
-from tests.test_add_style import gazette
-from tests.test_export import ALLOWED, operations, run_standalone
 
 SMALL = {"private_units": 4, "attention_units": 8, "classifier_units": 8}
 
@@ -152,7 +149,10 @@ def test_data_and_model_must_agree(checkpoint, corpus, data_dir, tmp_path):
         api.train(tmp_path / "data", tmp_path / "model")
 
 
-def test_it_trains_takes_a_style_and_exports_like_any_other(checkpoint, corpus, records, tmp_path):
+@pytest.mark.system
+def test_it_trains_takes_a_style_and_exports_like_any_other(
+    checkpoint, corpus, records, tmp_path, write_jsonl, gazette, unlinked_operations, run_standalone
+):
     folder = shutil.copytree(checkpoint, tmp_path / "t5")
     api.prepare(corpus / "train.jsonl", tmp_path / "data", pretrained=folder)
     flags = {"max_steps": 60, "valid_pairs": 0, "learning_rate": 0.03, "threads": 1, **SMALL}
@@ -162,7 +162,7 @@ def test_it_trains_takes_a_style_and_exports_like_any_other(checkpoint, corpus, 
     options = {"max_steps": 2, "valid_share": 0}
     api.add_style(tmp_path / "model", path, "gazette", tmp_path / "added", **options)
     export = pathlib.Path(api.export(tmp_path / "added", tmp_path / "export", beam_size=2))
-    assert operations(export) - ALLOWED == set()
+    assert unlinked_operations(export) == set()
 
     leads, styles = [r["source"] for r in records[:4]], ["tabloid", "wire", "tabloid", "broadsheet"]
     expected = api.load(tmp_path / "model").generate(leads, styles, beam_size=2)

@@ -32,12 +32,6 @@ def raw_tsv(rows):
 CSV = table([ALL, *ROWS])
 
 
-def read(tmp_path, name, content, required=ALL, **fields):
-    (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    records = read_records(tmp_path / name, Fields(**fields), required)
-    return [(r.source, r.target, r.style) for r in records]
-
-
 SAME = {
     "a.jsonl": JSONL,
     "a.jsonl.gz": gzip.compress(JSONL.encode()),
@@ -76,16 +70,16 @@ SAME = {
 
 
 @pytest.mark.parametrize("name", SAME)
-def test_every_way_of_saving_gives_the_same_records(tmp_path, name):
-    assert read(tmp_path, name, SAME[name]) == ROWS
+def test_every_way_of_saving_gives_the_same_records(name, read):
+    assert read(name, SAME[name]) == ROWS
 
 
 @pytest.mark.parametrize("between", ["", "\n", "m\tn\to\n"], ids=["nothing", "blank", "row"])
 @pytest.mark.parametrize("column", range(3))
-def test_an_open_quote_in_raw_tsv_swallows_nothing(tmp_path, column, between):
+def test_an_open_quote_in_raw_tsv_swallows_nothing(column, between, read):
     first, last = ["a", "b", "c"], ["x", "y", "z"]
     first[column], last[column] = '"Open', 'Close"'
-    rows = read(tmp_path, "a.tsv", raw_tsv([ALL, first]) + between + raw_tsv([last]))
+    rows = read("a.tsv", raw_tsv([ALL, first]) + between + raw_tsv([last]))
     assert (rows[0], rows[-1], len(rows)) == (tuple(first), tuple(last), 2 + bool(between))
 
 
@@ -108,9 +102,9 @@ in_tmp_path = hypothesis.settings(
     strategies.lists(strategies.tuples(CELL, CELL, CELL), max_size=4),
     strategies.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
 )
-def test_whatever_a_writer_makes_is_read_back(tmp_path, rows, encoding):
+def test_whatever_a_writer_makes_is_read_back(read, rows, encoding):
     for name, write in WRITERS.items():
-        found = read(tmp_path, name, write(rows).encode(encoding))
+        found = read(name, write(rows).encode(encoding))
         assert found == [tuple(map(tidy, row)) for row in rows]
 
 
@@ -121,10 +115,10 @@ def test_whatever_a_writer_makes_is_read_back(tmp_path, rows, encoding):
     strategies.integers(0, 20),
     strategies.binary(max_size=3),
 )
-def test_a_damaged_file_gives_sound_records_or_a_message(tmp_path, name, at, lost, added):
+def test_a_damaged_file_gives_sound_records_or_a_message(read, name, at, lost, added):
     content = SAME[name] if isinstance(SAME[name], bytes) else SAME[name].encode()
     try:
-        records = read(tmp_path, name, content[:at] + added + content[at + lost :])
+        records = read(name, content[:at] + added + content[at + lost :])
     except ShapedError as error:
         assert name in str(error)  # noqa: PT017
     else:
@@ -189,29 +183,58 @@ def test_a_record_with_no_end_is_refused(monkeypatch, start):
 
 
 @pytest.mark.parametrize("first", ["A source, they say", "Text, they say", "[1] Title", "<b>Hi"])
-def test_plain_text_keeps_blank_lines_and_commas(tmp_path, first):
+def test_plain_text_keeps_blank_lines_and_commas(first, read):
     leads = [first, "", "{braces} too", "source"]
-    assert [r[0] for r in read(tmp_path, "a.txt", "\n".join(leads), ("source",))] == leads
+    assert [r[0] for r in read("a.txt", "\n".join(leads), ("source",))] == leads
 
 
-def test_a_table_of_one_column(tmp_path):
+def test_a_table_of_one_column(read):
     content = 'Leads\ntext\nOne, two\n"Three\nfour"\n"Go," she said\n'
-    leads = [r[0] for r in read(tmp_path, "a.csv", content, ("source",))]
+    leads = [r[0] for r in read("a.csv", content, ("source",))]
     assert leads == ["One, two", "Three four", '"Go," she said']
 
 
-def test_other_encodings_need_naming(tmp_path, caplog):
+def test_other_encodings_need_naming(caplog, read):
     russian = "text\nНовый мост\n".encode("cp1251")  # noqa: RUF001
     with pytest.raises(ShapedError, match=r"line 2: not UTF-8 or Windows-1252.*--encoding"):
-        read(tmp_path, "a.csv", russian, ("source",))
-    assert read(tmp_path, "a.csv", russian, ("source",), encoding="cp1251")[0][0] == "Новый мост"
-    assert read(tmp_path, "a.csv", CSV.encode("utf-16-le"), encoding="utf-16-le") == ROWS
+        read("a.csv", russian, ("source",))
+    assert read("a.csv", russian, ("source",), encoding="cp1251")[0][0] == "Новый мост"
+    assert read("a.csv", CSV.encode("utf-16-le"), encoding="utf-16-le") == ROWS
     assert not caplog.text
     late = "plain\n" * 9000 + "\u201cCAFÉ\u201d é"
-    assert read(tmp_path, "a.txt", late.encode("cp1252"), ("source",))[-1][0] == late[-8:]
+    assert read("a.txt", late.encode("cp1252"), ("source",))[-1][0] == late[-8:]
     assert "a.txt, line 9001: not UTF-8, so read as Windows-1252" in caplog.text
     with pytest.raises(ShapedError, match="encoding must be a name"):
         Fields(encoding="klingon")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "café",
+        "£5",
+        "€5,£3,¥2",
+        "½ ÷ ¾",
+        "é",
+        "Größe der Straße",
+        "São Tomé à noite",
+        "Þórður á Íslandi",
+    ],
+)
+def test_short_western_text_is_read_in_any_encoding(text, read):
+    for encoding in ("utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-32"):
+        assert read("a.txt", f"{text}\n".encode(encoding), ("source",))[0][0] == text
+    for encoding in ("utf-16-be", "utf-32-be"):  # A byte order mark wins over the flag.
+        content = f"\ufeff{text}\n".encode(encoding)
+        assert read("a.txt", content, ("source",), encoding="cp1251")[0][0] == text
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"), [("Νέα γέφυρα", "cp1253"), ("新しい橋が開通した", "cp932")]
+)
+def test_the_message_names_the_likely_encoding(text, encoding, read):
+    with pytest.raises(ShapedError, match=f"line 1: not UTF-8.*--encoding={encoding}"):
+        read("a.txt", text.encode(encoding), ("source",))
 
 
 def test_a_bad_record_costs_no_others(tmp_path):
@@ -237,16 +260,16 @@ def test_a_role_keeps_its_column_and_may_appear_late(tmp_path):
     assert "line 32: no source (no field 'text')" in str(*bad)
 
 
-def test_own_names_win_over_common_ones(tmp_path):
+def test_own_names_win_over_common_ones(read):
     content = "source,text,target,headline,style,domain\n1,2,3,4,5,6\n"
-    assert read(tmp_path, "a.csv", content) == [("1", "3", "5")]
+    assert read("a.csv", content) == [("1", "3", "5")]
     content = "source,text,title\nbbc,L,T\n"
-    assert read(tmp_path, "a.csv", content, style_field="source") == [("L", "T", "bbc")]
+    assert read("a.csv", content, style_field="source") == [("L", "T", "bbc")]
 
 
-def test_fields_can_be_renamed(tmp_path):
+def test_fields_can_be_renamed(read):
     names = {"source_field": "lead", "target_field": "title", "style_field": "source"}
-    assert read(tmp_path, "a.csv", "source,title,lead\nbbc,T,L\n", **names) == [("L", "T", "bbc")]
+    assert read("a.csv", "source,title,lead\nbbc,T,L\n", **names) == [("L", "T", "bbc")]
 
 
 @pytest.mark.parametrize(
@@ -276,9 +299,9 @@ def test_fields_can_be_renamed(tmp_path):
     ],
     ids=lambda value: str(value)[:24],
 )
-def test_bad_input_names_the_file_line_and_cause(tmp_path, name, content, message):
+def test_bad_input_names_the_file_line_and_cause(name, content, message, read):
     with pytest.raises(ShapedError, match=message):
-        read(tmp_path, name, content)
+        read(name, content)
 
 
 def test_globs_lists_and_missing_files(tmp_path):
@@ -289,9 +312,9 @@ def test_globs_lists_and_missing_files(tmp_path):
         read_records(tmp_path / "c.txt")
 
 
-def test_a_table_with_unknown_columns_is_not_taken_for_leads(tmp_path):
+def test_a_table_with_unknown_columns_is_not_taken_for_leads(read):
     with pytest.raises(ShapedError, match="no source column among 'id', 'teaser'"):
-        read(tmp_path, "a.txt", "id\tteaser\n1\tA lead\n", ("source",))
+        read("a.txt", "id\tteaser\n1\tA lead\n", ("source",))
 
 
 def test_a_folder_gives_its_data_files(tmp_path):
@@ -352,7 +375,7 @@ def test_the_lead_is_the_first_sentence(first, rest):
     assert cleaning.lead(first + rest, 2) == first + rest
 
 
-def test_an_article_is_cleaned_as_it_is_read(tmp_path):
+def test_an_article_is_cleaned_as_it_is_read(read):
     content = "text,title,style\n<p>One.</p><p>Two.</p><p>Three.</p>,A &amp; B. C,<s>\n"
-    found = read(tmp_path, "a.csv", content, strip_html=True, lead_sentences=2)
+    found = read("a.csv", content, strip_html=True, lead_sentences=2)
     assert found == [("One. Two.", "A & B. C", "<s>")]

@@ -43,14 +43,18 @@ def test_a_model_writes_its_stored_headlines_and_scores(name):
     assert scores == pytest.approx(expected["target_log_prob"], rel=1e-4, abs=1e-3)
 
 
-@pytest.mark.parametrize(("name", "data"), [("gru", "data"), ("paper", "data"), ("t5", "t5_data")])
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("gru", "data"),
+        pytest.param("paper", "data", marks=pytest.mark.system),
+        pytest.param("t5", "t5_data", marks=pytest.mark.system),
+    ],
+)
 def test_a_checkpoint_resumes_with_its_weights_and_its_optimizer(name, data, copy):
     folder = copy(name)
-    card, before = directory.read_card(folder), checkpoints.latest(str(folder))
-    sizes = ("embedding_width", "shared_units", "private_units", "depth")
-    flags = {size: card["config"][size] for size in (*sizes, "attention_units", "classifier_units")}
-    flags |= {option: card["training"][option] for option in ("preset", "pretrained")}
-    flags |= {"max_steps": before.state.step + 1, "learning_rate": 0.0, "valid_pairs": 0}
+    before = checkpoints.latest(str(folder))
+    flags = {"max_steps": before.state.step + 1, "learning_rate": 0.0, "valid_pairs": 0}
     summary = api.train(RELEASE / data, folder, threads=1, **flags)
     assert (summary["first_step"], summary["updates"]) == (before.state.step, flags["max_steps"])
 
@@ -64,11 +68,11 @@ def test_a_checkpoint_resumes_with_its_weights_and_its_optimizer(name, data, cop
             np.testing.assert_array_equal(after[key], array, key)
 
 
+@pytest.mark.system
 def test_a_model_with_an_added_style_trains_on(copy):
     folder = copy("added")
     card = directory.read_card(folder)
-    flags = {name: value for name, value in card["config"].items() if name.endswith("_units")}
-    flags |= {"preset": "tiny", "embedding_width": 24, "learning_rate": 0.0, "valid_pairs": 0}
+    flags = {"learning_rate": 0.0, "valid_pairs": 0}
     assert api.train(RELEASE / "data", folder, max_steps=1, threads=1, **flags)["last_step"] == 1
     assert directory.read_card(folder)["added"] == card["added"]
     with np.load(folder / "weights.npz") as found, np.load(RELEASE / "added/weights.npz") as stored:
@@ -81,6 +85,7 @@ def test_the_keras_file_holds_its_model_directorys_weights():
         np.testing.assert_equal({w.path: w.numpy() for w in loaded.weights}, dict(stored))
 
 
+@pytest.mark.system
 def test_the_experiment_is_reported_again_and_resumes(copy):
     def run():
         return api.experiment(folder, RELEASE / "data", RELEASE / "test.jsonl", **flags)["systems"]

@@ -12,8 +12,6 @@ import httpx
 import pytest
 from tensorflow.core.protobuf import saved_model_pb2
 
-from tests.helpers import serving
-
 RELEASE = pathlib.Path(__file__).parent / "released/0.1.0"
 INTERFACE = json.loads((RELEASE / "interface.json").read_text())
 
@@ -82,7 +80,7 @@ def test_a_new_export_has_the_same_inputs_and_at_least_the_same_outputs(export_d
         assert {key: outputs[key] for key in released["outputs"]} == released["outputs"]
 
 
-def test_every_route_serves_the_released_export():
+def test_every_route_serves_the_released_export(serving):
     stored = json.loads((RELEASE / "results.json").read_text())
     body = {"instances": stored["leads"][:1]}
     with serving(RELEASE / "export") as url, httpx.Client(trust_env=False, timeout=120) as client:

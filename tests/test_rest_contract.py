@@ -10,12 +10,10 @@ import pytest
 
 from shaped_tf.client import Client, ServerError
 from shaped_tf.training.cluster.launcher import loopback_cluster
-from tests.helpers import ROOT, serving, wait_for
-from tests.test_inference import LEAD, WRITTEN
 
 
 @pytest.fixture(scope="module", params=["embedded", "tensorflow_model_server"])
-def url(request, export_dir, tmp_path_factory):
+def url(request, export_dir, tmp_path_factory, root, wait_for, serving):
     if request.param == "embedded":
         with serving(export_dir) as address:
             yield address
@@ -30,7 +28,7 @@ def url(request, export_dir, tmp_path_factory):
         "port": 0,
         "grpc_socket_path": tmp_path_factory.mktemp("grpc") / "socket",
         "enable_batching": "true",
-        "batching_parameters_file": ROOT / "saved_models/batching.config",
+        "batching_parameters_file": root / "saved_models/batching.config",
     }
 
     def ready():
@@ -55,28 +53,28 @@ def get(url, path):
     return httpx.get(f"{url}/v1/models/{path}", trust_env=False)
 
 
-def test_row_and_columnar_bodies_agree(url):
-    b64 = {"b64": base64.b64encode(LEAD.encode()).decode()}
-    (row,) = post(url, {"instances": [LEAD]}).json()["predictions"]
+def test_row_and_columnar_bodies_agree(url, lead):
+    b64 = {"b64": base64.b64encode(lead.encode()).decode()}
+    (row,) = post(url, {"instances": [lead]}).json()["predictions"]
     assert row.keys() >= {"headline", "score", "style_probs"}
     for body in (
-        {"instances": [{"text": LEAD}]},
+        {"instances": [{"text": lead}]},
         {"instances": [b64]},
         {"instances": [{"text": b64}]},
     ):
         assert post(url, body).json() == {"predictions": [row]}
     for body in (
-        {"inputs": [LEAD]},
+        {"inputs": [lead]},
         {"inputs": {"text": [b64]}, "signature_name": "serving_default"},
     ):
         assert post(url, body).json() == {"outputs": {key: [value] for key, value in row.items()}}
-    assert post(url, {"instances": [LEAD]}, "test/versions/1").json() == {"predictions": [row]}
+    assert post(url, {"instances": [lead]}, "test/versions/1").json() == {"predictions": [row]}
 
 
-def test_named_signature_with_several_inputs(url):
-    inputs = {"text": [LEAD, "", LEAD], "style": ["wire", "wire", "tabloid"]}
+def test_named_signature_with_several_inputs(url, lead, written):
+    inputs = {"text": [lead, "", lead], "style": ["wire", "wire", "tabloid"]}
     outputs = post(url, {"signature_name": "styled", "inputs": inputs}).json()["outputs"]
-    assert outputs["headline"] == [WRITTEN["wire"], "", WRITTEN["tabloid"]]
+    assert outputs["headline"] == [written["wire"], "", written["tabloid"]]
 
 
 @pytest.mark.parametrize(
@@ -85,18 +83,18 @@ def test_named_signature_with_several_inputs(url):
         {},
         [],
         {"instances": []},
-        {"instances": [LEAD], "inputs": [LEAD]},
+        {"instances": ["A lead."], "inputs": ["A lead."]},
         {"instances": [7]},
         {"instances": [{"b64": "!"}]},
-        {"instances": [{"text": LEAD, "style": "wire"}]},
-        {"instances": [LEAD], "signature_name": "absent"},
-        {"instances": [LEAD], "signature_name": "styled"},
-        {"instances": [{"text": LEAD}], "signature_name": "styled"},
-        {"inputs": {"text": [LEAD]}, "signature_name": "styled"},
-        {"inputs": {"text": [LEAD], "style": ["", ""]}, "signature_name": "styled"},
-        {"inputs": {"text": [LEAD], "style_weights": [[1, 2]]}, "signature_name": "blend"},
+        {"instances": [{"text": "A lead.", "style": "wire"}]},
+        {"instances": ["A lead."], "signature_name": "absent"},
+        {"instances": ["A lead."], "signature_name": "styled"},
+        {"instances": [{"text": "A lead."}], "signature_name": "styled"},
+        {"inputs": {"text": ["A lead."]}, "signature_name": "styled"},
+        {"inputs": {"text": ["A lead."], "style": ["", ""]}, "signature_name": "styled"},
+        {"inputs": {"text": ["A lead."], "style_weights": [[1, 2]]}, "signature_name": "blend"},
     ],
-    ids=lambda body: str(body).replace(LEAD, "lead"),
+    ids=str,
 )
 def test_a_bad_request_is_a_400(url, body):
     response = post(url, body)
@@ -104,9 +102,9 @@ def test_a_bad_request_is_a_400(url, body):
 
 
 @pytest.mark.parametrize("model", ["absent", "test/versions/9"])
-def test_an_unknown_model_or_version_is_a_404(url, model):
+def test_an_unknown_model_or_version_is_a_404(url, model, lead):
     for response in (
-        post(url, {"instances": [LEAD]}, model),
+        post(url, {"instances": [lead]}, model),
         get(url, model),
         get(url, f"{model}/metadata"),
     ):
@@ -127,24 +125,24 @@ def test_status_and_metadata(url, model):
     assert [dim["size"] for dim in weights["tensor_shape"]["dim"]] == ["-1", "3"]
 
 
-def test_the_client(url):
+def test_the_client(url, lead, written):
     client = Client(url, "test")
-    assert client.styles() == sorted(WRITTEN)
-    assert {row["headline"] for row in client.generate([LEAD] * 40, "wire")} == {WRITTEN["wire"]}
-    assert len(client.generate(LEAD, "wire", max_chars=20)["headline"]) <= 20
-    assert client.blend(LEAD, {"tabloid": 1})["headline"] == WRITTEN["tabloid"]
-    assert client.alternatives(LEAD, "wire")["headlines"][0] == WRITTEN["wire"]
-    assert client.score(LEAD, WRITTEN["wire"], "wire") > client.score(
-        LEAD, WRITTEN["wire"], "tabloid"
+    assert client.styles() == sorted(written)
+    assert {row["headline"] for row in client.generate([lead] * 40, "wire")} == {written["wire"]}
+    assert len(client.generate(lead, "wire", max_chars=20)["headline"]) <= 20
+    assert client.blend(lead, {"tabloid": 1})["headline"] == written["tabloid"]
+    assert client.alternatives(lead, "wire")["headlines"][0] == written["wire"]
+    assert client.score(lead, written["wire"], "wire") > client.score(
+        lead, written["wire"], "tabloid"
     )
     with pytest.raises(ServerError) as caught:
-        Client(url, "test", version=9).generate(LEAD)
+        Client(url, "test", version=9).generate(lead)
     assert caught.value.status == 404
 
 
-def test_the_curl_examples_in_the_docs_work(url):
+def test_the_curl_examples_in_the_docs_work(url, root):
     examples = re.findall(
-        r"```sh\n(curl .*?)```", (ROOT / "docs/serving.md").read_text(), re.DOTALL
+        r"```sh\n(curl .*?)```", (root / "docs/serving.md").read_text(), re.DOTALL
     )
     assert len(examples) >= 3
     for example in examples:

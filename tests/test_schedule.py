@@ -28,6 +28,10 @@ def simulate(spent=0.0, **options):
         ({"max_minutes": 2, "max_steps": 10**6}, 101, "max_minutes"),
         ({"max_minutes": 600, "max_steps": 100}, 100, "max_steps"),
         ({}, 500, "max_steps"),
+        ({"epochs": 2}, 100, "max_steps"),
+        ({"epochs": 2, "max_steps": 10**6}, 100, "max_steps"),
+        ({"epochs": 2, "max_minutes": 600}, 100, "max_steps"),
+        ({"epochs": 9, "max_steps": 100}, 100, "max_steps"),
     ],
 )
 def test_the_rate_warms_up_and_runs_out_at_the_nearer_limit(schedule, limits, steps, reason):
@@ -36,6 +40,14 @@ def test_the_rate_warms_up_and_runs_out_at_the_nearer_limit(schedule, limits, st
     assert rates[0] < 0.3 < 0.9 < max(rates)
     assert rates[steps // 2] == pytest.approx(0.5, abs=0.02)
     assert 0 < rates[-1] < 0.02
+
+
+@pytest.mark.parametrize(
+    ("options", "pairs", "steps"),
+    [({}, 50, 300), ({"warm_start": "model"}, 50, 50), ({"pretrained": "t5"}, 5000, 1500)],
+)
+def test_with_no_limit_only_new_weights_get_a_floor(options, pairs, steps):
+    assert Budget(TrainOptions(batch_size=10, **options), pairs, 0.0).max_steps == steps
 
 
 def test_an_interrupted_run_gets_the_rest_of_its_time_and_of_its_schedule():

@@ -14,8 +14,6 @@ from shaped_tf import ShapedError, api, segment
 from shaped_tf.morphology.config import SegmentOptions
 from shaped_tf.morphology.corpus import Corpus, reference_suffix
 from shaped_tf.morphology.sampler import Sampler
-from tests.helpers import ROOT, as_flags
-from tests.test_pitman_yor import distance, seatings
 
 STEMS = ["walk", "jump", "climb", "hunt", "pull", "yawn", "cheer", "form", "fold", "sniff"]
 TAGS = {"": "VB", "s": "VBZ", "ed": "VBD", "ing": "VBG"}
@@ -30,7 +28,7 @@ def verbs(tmp_path):
     return tmp_path / "verbs.tsv"
 
 
-def exact_posterior(counts, o):
+def exact_posterior(seatings, counts, o):
     """Enumerates seatings and analyses. A state is its tables' (stem, suffix, size)."""
     splits = {w: [(w[:n], w[n:]) for n in range(1, len(w) + 1)] for w in counts}
     stems, suffixes = (len({s[i] for own in splits.values() for s in own}) for i in (0, 1))
@@ -50,14 +48,18 @@ def exact_posterior(counts, o):
 
 
 @pytest.mark.parametrize(("discount", "strength"), [(0, 0), (0, 3), (0.5, 0), (0.8, 1), (1, 0)])
-def test_the_chain_visits_states_as_often_as_enumeration_says(discount, strength):
+def test_the_chain_visits_states_as_often_as_enumeration_says(
+    discount, strength, seatings, distance
+):
     counts = collections.Counter({"ab": 3, "abb": 1})
     priors = {"classes": 2, "class_prior": 0.7, "stem_prior": 0.3, "suffix_prior": 0.1}
     options = SegmentOptions(discount=discount, strength=strength, **priors)
     if discount == strength == 0:  # The limit has one table for each word, whatever its count.
-        exact = exact_posterior(collections.Counter(list(counts)), options.replace(discount=1))
+        exact = exact_posterior(
+            seatings, collections.Counter(list(counts)), options.replace(discount=1)
+        )
     else:
-        exact = exact_posterior(counts, options)
+        exact = exact_posterior(seatings, counts, options)
     splits = [(w[:n], w[n:]) for w in counts for n in range(1, len(w) + 1)]
     sampler, visits = Sampler(counts, options), collections.Counter()
     for _ in range(10_000):
@@ -91,7 +93,7 @@ def test_a_type_has_its_commonest_reference_and_a_token_its_own(tmp_path, caplog
     assert "not scored: 1" in caplog.text
 
 
-def test_the_command_learns_regular_verbs_and_repeats_itself(verbs, capsys):
+def test_the_command_learns_regular_verbs_and_repeats_itself(verbs, capsys, as_flags):
     assert segment.main(as_flags(input=verbs, discount=0, output_format="json")) == 0
     report = json.loads(capsys.readouterr().out)
     right = [split for split in report["splits"] if split["stem"] in STEMS]
@@ -117,7 +119,7 @@ def test_an_unknown_count_column_gets_a_warning(tmp_path, caplog):
     assert "each row is one token" in caplog.text
 
 
-def test_comparing_writes_every_run_and_a_plot(verbs, tmp_path, capsys):
+def test_comparing_writes_every_run_and_a_plot(verbs, tmp_path, capsys, as_flags):
     flags = as_flags(input=verbs, compare_dir=tmp_path / "c", discounts="1,0", seeds=2, sweeps=50)
     assert segment.main(flags) == 0
     assert "Morfessor, tokens" in capsys.readouterr().out
@@ -133,7 +135,7 @@ def test_comparing_writes_every_run_and_a_plot(verbs, tmp_path, capsys):
     assert {"Never split", "Morfessor, types", "-ing"} <= labels
 
 
-def test_nothing_here_imports_tensorflow(verbs):
+def test_nothing_here_imports_tensorflow(verbs, root, as_flags):
     code = (
         "import sys, shaped_tf.pitman_yor\n"
         "assert not {'numba', 'scipy', 'absl'} & set(sys.modules)\n"
@@ -142,7 +144,7 @@ def test_nothing_here_imports_tensorflow(verbs):
         "assert not {'tensorflow', 'keras'} & set(sys.modules)"
     )
     uncompiled = f"import os; os.environ['NUMBA_DISABLE_JIT'] = '1'\n{code}"
-    done = subprocess.run([sys.executable, "-c", uncompiled], cwd=ROOT, capture_output=True)
+    done = subprocess.run([sys.executable, "-c", uncompiled], cwd=root, capture_output=True)
     assert done.returncode == 0, done.stderr
 
 

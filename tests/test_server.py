@@ -13,11 +13,12 @@ import pytest
 from shaped_tf.client import Client
 from shaped_tf.serving.batcher import Batcher
 from shaped_tf.serving.protocol import Request, RequestError
-from tests.helpers import serving, wait_for
-from tests.test_inference import LEAD, WRITTEN
 
 
-def test_versions_swap_under_load_and_limits_refuse(export_dir, tmp_path):
+@pytest.mark.system
+def test_versions_swap_under_load_and_limits_refuse(
+    export_dir, tmp_path, wait_for, serving, lead, written
+):
     base = shutil.copytree(export_dir, tmp_path / "base")
 
     def publish(version, broken=False):
@@ -37,20 +38,20 @@ def test_versions_swap_under_load_and_limits_refuse(export_dir, tmp_path):
         def keep_asking(style):
             answers = set()
             while not stop.wait(0.1):
-                answers.add(client.generate(LEAD, style)["headline"])
+                answers.add(client.generate(lead, style)["headline"])
             return answers
 
-        asking = {style: pool.submit(keep_asking, style) for style in WRITTEN}
+        asking = {style: pool.submit(keep_asking, style) for style in written}
         try:
             publish(2, broken=True)
             wait_for(lambda: states().get("2") == ("END", "UNKNOWN"), "version 2 to fail")
             assert states()["1"] == ("AVAILABLE", "OK")
             shutil.copy(base / "1/variables/variables.index", base / "2/variables")
             wait_for(lambda: states() == {"1": ("END", "OK"), "2": ("AVAILABLE", "OK")}, "the swap")
-            assert Client(url, "test", version=2).styles() == sorted(WRITTEN)
+            assert Client(url, "test", version=2).styles() == sorted(written)
         finally:
             stop.set()
-        assert {s: f.result() for s, f in asking.items()} == {s: {h} for s, h in WRITTEN.items()}
+        assert {s: f.result() for s, f in asking.items()} == {s: {h} for s, h in written.items()}
 
         def post(**request):
             response = httpx.post(f"{url}/v1/models/test:predict", trust_env=False, **request)

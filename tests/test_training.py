@@ -11,9 +11,8 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from shaped_tf import ShapedError, api
-from shaped_tf.common import lock, storage
+from shaped_tf.common import lock, scratch, storage
 from shaped_tf.training import checkpoints
-from tests.helpers import Process, checkpoint_steps
 
 QUICK = {"preset": "tiny", "valid_pairs": 0, "threads": 1}
 
@@ -24,8 +23,8 @@ def trained(model_dir, tmp_path):
     return shutil.copytree(model_dir, tmp_path / "model")
 
 
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*.npz")}
+def arrays_in(files):
+    return {path: content for path, content in files.items() if path.suffix == ".npz"}
 
 
 def test_tensorboard_and_the_card_hold_the_figures(model_dir):
@@ -40,17 +39,23 @@ def test_tensorboard_and_the_card_hold_the_figures(model_dir):
     assert set(card["length_penalties"]) == {"broadsheet", "tabloid", "wire"}
 
 
-def test_killed_and_stopped_runs_end_with_the_weights_of_an_unbroken_one(data_dir, tmp_path):
+@pytest.mark.system
+def test_killed_and_stopped_runs_end_with_the_weights_of_an_unbroken_one(
+    corpus, data_dir, tmp_path, process, checkpoint_steps
+):
+    data_dir = shutil.copytree(data_dir, tmp_path / "data")
     flags = QUICK | {"data_dir": data_dir, "max_steps": 100, "checkpoint_steps": 10, "dropout": 0.2}
     flags |= {"threads": 2, "batch_size": 48}  # 100 steps cross into a third epoch.
     broken, whole = tmp_path / "broken", tmp_path / "whole"
-    with Process("train", model_dir=broken, **flags) as run:
+    with process("train", model_dir=broken, **flags) as run:
         run.until(lambda: max(checkpoint_steps(broken), default=0) >= 20, "two checkpoints")
         run.send_signal(signal.SIGSTOP)
         with pytest.raises(ShapedError, match=f"in use by another training run .process {run.pid}"):
             api.train(model_dir=broken, **flags)
+        with pytest.raises(ShapedError, match="being read by a training run"):
+            api.prepare(corpus / "test.jsonl", data_dir, overwrite=True)
     killed_at = checkpoint_steps(broken)[-1]
-    with Process("train", model_dir=broken, **flags) as run:
+    with process("train", model_dir=broken, **flags) as run:
         run.until(lambda: checkpoint_steps(broken)[-1] > killed_at + 20, "more checkpoints")
         run.terminate()
         stopped = run.summary(128 + signal.SIGTERM)
@@ -59,9 +64,9 @@ def test_killed_and_stopped_runs_end_with_the_weights_of_an_unbroken_one(data_di
         checkpoint_steps(broken)[-1],
     )
     # Fresh processes, because one that has run other graphs may round differently.
-    with Process("train", model_dir=broken, **flags) as run:
+    with process("train", data_dir=data_dir, model_dir=broken, threads=2) as run:
         assert run.summary()["first_step"] == stopped["last_step"] < 100
-    with Process("train", model_dir=whole, **flags) as run:
+    with process("train", model_dir=whole, **flags) as run:
         run.summary()
     found, expected = (checkpoints.latest(str(folder)) for folder in (broken, whole))
     assert found.state == expected.state
@@ -84,25 +89,28 @@ def test_a_damaged_checkpoint_falls_back_with_a_warning(trained, damage, caplog)
         checkpoints.latest(str(trained))
 
 
-def test_a_full_disk_keeps_the_last_good_checkpoint(data_dir, trained):
-    before = contents(trained)
-    with Process("train", data_dir=data_dir, model_dir=trained, max_steps=402, **QUICK) as run:
+@pytest.mark.system
+def test_a_full_disk_keeps_the_last_good_checkpoint(data_dir, trained, process, contents):
+    before = arrays_in(contents(trained))
+    with process("train", data_dir=data_dir, model_dir=trained, max_steps=402, **QUICK) as run:
         # The kernel now fails any write past 100 kB, part of the way through, as a full disk does.
         resource.prlimit(run.pid, resource.RLIMIT_FSIZE, (100_000, 100_000))
         assert run.wait(300) == 1
         assert "error: Cannot write" in run.log
         assert "Traceback" not in run.log
-    assert contents(trained) == before
-    assert not list(trained.rglob(f"{storage.PARTIAL}*"))
+    assert arrays_in(contents(trained)) == before
+    assert not list(trained.rglob(f"{scratch.PARTIAL}*"))
 
 
-def test_a_nan_stops_training_and_spoils_nothing(data_dir, trained):
-    before = contents(trained)
+@pytest.mark.system
+def test_a_nan_stops_training_and_spoils_nothing(data_dir, trained, contents):
+    before = arrays_in(contents(trained))
     with pytest.raises(ShapedError, match="not finite at step 40"):
         api.train(data_dir, trained, **QUICK, max_steps=500, learning_rate=1e30)
-    assert contents(trained) == before
+    assert arrays_in(contents(trained)) == before
 
 
+@pytest.mark.system
 def test_early_stopping_keeps_the_best_and_patience_survives_a_restart(data_dir, trained):
     best = (trained / "weights.npz").read_bytes()
     ruinous = QUICK | {
@@ -122,6 +130,7 @@ def test_early_stopping_keeps_the_best_and_patience_survives_a_restart(data_dir,
     assert (trained / "weights.npz").read_bytes() == best
 
 
+@pytest.mark.system
 def test_warm_start_on_new_data_with_a_time_limit_and_a_url(corpus, model_dir, tmp_path):
     api.prepare(corpus / "test.jsonl", tmp_path / "data", vocabulary_from=model_dir)
     storage.makedirs("ram://data")
@@ -143,7 +152,7 @@ def test_a_run_that_does_not_fit_its_directory_is_refused(corpus, data_dir, trai
     with pytest.raises(ShapedError, match="another vocabulary"):
         api.train(tmp_path / "other", trained, **QUICK)
     with pytest.raises(ShapedError, match=r"embedding_width=64.*--preset=tiny"):
-        api.train(data_dir, trained)
+        api.train(data_dir, trained, preset="small")
     with pytest.raises(ShapedError, match="not trained with --optimizer=adagrad"):
         api.train(data_dir, trained, optimizer="adagrad", **QUICK)
     shutil.rmtree(trained / "checkpoints")
