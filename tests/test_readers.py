@@ -216,6 +216,8 @@ def test_other_encodings_need_naming(caplog, read):
         "€5,£3,¥2",
         "½ ÷ ¾",
         "é",
+        "à",
+        "Icaraí",
         "Größe der Straße",
         "São Tomé à noite",
         "Þórður á Íslandi",

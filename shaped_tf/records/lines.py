@@ -17,8 +17,8 @@ _BLOCK = 2**14
 _MARKED = ("utf-8-sig", "utf-16", "utf-32")
 _REFUSED = ("cp1251", "cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030")
 """Other alphabets' encodings. Several look alike, so the user has to name the right one."""
-_LEAST_CONFIDENCE = 0.04
-"""A line with one or two accents gets less than this, whichever encoding it is taken for."""
+_WORD_BEYOND_ASCII = re.compile(rb"[\x80-\xff]{4}")
+"""A lone accent is too little to go by: `café` alone is taken for Hebrew."""
 _LINE_BEYOND_ASCII = re.compile(rb"(?<![^\r\n])[^\r\n\x80-\xff]*[\x80-\xff][^\r\n]*")
 logger = logging.getLogger(__name__)
 
@@ -76,7 +76,7 @@ def _encoding(chunk: bytes, named: str, name: str, first_line: int) -> str:
     if named or encoding == "utf-8":
         return named or encoding
     line = first_line + chunk.count(b"\n", 0, found.start())
-    if encoding in _REFUSED and guess["confidence"] >= _LEAST_CONFIDENCE:
+    if encoding in _REFUSED and _WORD_BEYOND_ASCII.search(sample):
         raise ShapedError(
             f"{name}, line {line}: not UTF-8 or Windows-1252. Save the file as UTF-8, "
             f"or name its encoding, which looks like --encoding={encoding}."

@@ -9,9 +9,7 @@ from shaped_tf.models.config import ModelConfig
 from shaped_tf.training import checkpoints
 from shaped_tf.training.config import LIMITS, TrainOptions, with_defaults
 
-_OF_THE_MACHINE = (
-    *("strategy", "local_workers", "local_ps", "peer_timeout", "startup_timeout", "threads"),
-)
+_OF_THE_CLUSTER = ("strategy", "local_workers", "local_ps", "peer_timeout", "startup_timeout")
 
 
 def complete(given: Mapping[str, Any], model_dir: str) -> dict[str, Any]:
@@ -25,8 +23,9 @@ def complete(given: Mapping[str, Any], model_dir: str) -> dict[str, Any]:
     card = ModelCard.read(stored)
     if given.get("preset") not in (None, card.training.get("preset")):
         return with_defaults(given)  # Another preset was asked for, with all that it stands for.
-    inherited = _of_the_run(card, given) if resumes else _of_the_architecture(card)
-    return with_defaults({**inherited, **given})
+    if resumes:
+        return with_defaults({**_of_the_run(card, given), **given})
+    return with_defaults({**_of_the_architecture(card), "warm_start": stored, **given})
 
 
 def _of_the_architecture(card: ModelCard) -> dict[str, Any]:
@@ -37,7 +36,7 @@ def _of_the_architecture(card: ModelCard) -> dict[str, Any]:
 
 def _of_the_run(card: ModelCard, given: Mapping[str, Any]) -> dict[str, Any]:
     options = ModelConfig.pick(card.config.to_dict()) | TrainOptions.pick(card.training)
-    for name in (*_OF_THE_MACHINE, *LIMITS):
+    for name in (*_OF_THE_CLUSTER, "threads", *LIMITS):
         options.pop(name, None)
     # The nearest limit ends a run, so any that is given takes the place of all the old ones.
     return options if given.keys() & set(LIMITS) else options | dict(card.limits or {})
