@@ -85,7 +85,7 @@ def test_a_rouge_that_the_deadline_cut_short_is_marked(release, monkeypatch):
         assert (figures["rougeL"], figures.get("rouge_share")) == (100, share)
 
 
-def test_a_warm_start_obeys_its_epochs_and_keeps_its_start_unless_beaten(release, tmp_path):
+def test_a_warm_start_obeys_its_epochs_and_keeps_its_start_unless_beaten(release, tmp_path, caplog):
     start = shutil.copytree(release / "gru", tmp_path / "start")
     penalties = {"broadsheet": 1.2, "tabloid": 0.7, "wire": 1.1}
     dataclasses.replace(ModelCard.read(start), length_penalties=penalties).write(start)
@@ -97,6 +97,7 @@ def test_a_warm_start_obeys_its_epochs_and_keeps_its_start_unless_beaten(release
     assert summary.keys() == results.TrainSummary.__required_keys__
     assert (summary["last_step"], summary["epochs"], summary["best_step"]) == (6, 2, 0)
     assert summary["validation"]["rougeL"] > 80
+    assert "did not beat the starting weights" in caplog.text
     kept, started = (storage.read_arrays(path / "weights.npz") for path in (folder, start))
     np.testing.assert_equal(kept, started)
     assert ModelCard.read(folder).length_penalties == penalties

@@ -1,6 +1,7 @@
 """The chief's duties: checkpoints, validation and keeping the best weights."""
 
 import dataclasses
+import logging
 import math
 from collections.abc import Mapping
 
@@ -18,6 +19,8 @@ from shaped_tf.training.learner import Learner
 from shaped_tf.training.origin import Origin
 from shaped_tf.training.reporting import Reporter
 from shaped_tf.training.validation import Validation, Validator, Written, is_better
+
+logger = logging.getLogger(__name__)
 
 
 class ModelSaver:
@@ -91,6 +94,8 @@ class ModelSaver:
         validator, card, data = self._validator, self._card, self._origin.data
         model = validator.model if validator else Shaped(card.config, dtype="float32")
         directory.read_weights(model, self._model_dir)
+        if card.step == 0:
+            logger.warning("Training did not beat the starting weights, so they are the model's.")
         drawn = storage.exists(storage.join(self._model_dir, exemplars.FILE))
         if model.classifier is not None and not drawn:
             sample = exemplars.Exemplars.draw(model, data)
