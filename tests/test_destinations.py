@@ -210,6 +210,7 @@ def test_without_locks_scratch_is_cleared_after_a_day(tmp_path, monkeypatch):
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
 @pytest.mark.parametrize("command", ["predict", "--version"])
+@pytest.mark.system
 def test_a_full_disk_under_standard_output_gets_one_message(command, release):
     flags = [f"--model={release}/export", f"--input={release}/test.jsonl"] * (command == "predict")
     with open("/dev/full", "w") as full:

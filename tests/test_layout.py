@@ -69,6 +69,7 @@ def test_reading_records_and_the_old_paths_to_it_need_no_tensorflow(release):
     assert "tensorflow" not in modules
 
 
+@pytest.mark.system
 def test_a_gru_model_needs_no_keras_nlp(release):
     modules = loaded_by(f"import shaped_tf.training.run; shaped_tf.load('{release}/gru')")
     assert "keras" in modules

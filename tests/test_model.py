@@ -156,6 +156,7 @@ def test_accumulated_slices_give_the_whole_batchs_gradient(random_model, make_ba
     assert means["tokens"].numpy() == pytest.approx(4)
 
 
+@pytest.mark.system
 def test_fit_learns_and_the_keras_file_round_trips(tmp_path, random_model, make_batch):
     model = random_model()
     model.compile(keras.optimizers.Adam(0.03))
@@ -174,6 +175,7 @@ def test_fit_learns_and_the_keras_file_round_trips(tmp_path, random_model, make_
 
 
 @pytest.mark.parametrize("precision", ["mixed_bfloat16", "mixed_float16"])
+@pytest.mark.system
 def test_mixed_precision_trains(precision, random_model, make_batch):
     plain = random_model(label_smoothing=0.1, dropout=0.01)
     model = Shaped(plain.config, dtype=precision)

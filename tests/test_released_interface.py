@@ -80,6 +80,7 @@ def test_a_new_export_has_the_same_inputs_and_at_least_the_same_outputs(export_d
         assert {key: outputs[key] for key in released["outputs"]} == released["outputs"]
 
 
+@pytest.mark.system
 def test_every_route_serves_the_released_export(serving):
     stored = json.loads((RELEASE / "results.json").read_text())
     body = {"instances": stored["leads"][:1]}
