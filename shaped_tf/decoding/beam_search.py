@@ -6,6 +6,7 @@ import tensorflow as tf
 
 from shaped_tf.data.pipeline import lengths
 from shaped_tf.decoding import search
+from shaped_tf.decoding.grounding import Progress
 from shaped_tf.decoding.search import (
     IMPOSSIBLE,
     Constraints,
@@ -36,8 +37,11 @@ class _Alive(NamedTuple):
 
     draft: Draft
     log_prob: tf.Tensor
+    rank: tf.Tensor
+    """The log-probability with what grounding adds to it."""
     last: tf.Tensor
     parent: tf.Tensor
+    progress: Progress | tuple[()]
 
 
 class _Rows(NamedTuple):
@@ -92,7 +96,14 @@ def beam_search(stepper: Stepper, rules: Constraints, beam: Beam) -> Hypotheses:
     zeros = tf.zeros([batch, beams], tf.int32)
     nothing = tf.fill([batch, beams], IMPOSSIBLE)
     draft, first_only = Draft.empty(batch, beams), tf.where(tf.range(beams) == 0, 0.0, nothing)
-    alive = _Alive(draft, first_only, zeros + tokens.START * rules.forms, zeros)
+    alive = _Alive(
+        draft=draft,
+        log_prob=first_only,
+        rank=first_only,
+        last=zeros + tokens.START * rules.forms,
+        parent=zeros,
+        progress=rules.grounding.start(beams) if rules.grounding else (),
+    )
     none = Hypotheses(draft.ids, nothing, nothing)
 
     def padded(found: Hypotheses) -> Hypotheses:
@@ -148,9 +159,10 @@ class _Searcher:
         forced = rules.forced()[:, :, None, None]
         self._forced_pieces = tf.where(forced > 0, forced // forms, -1)
         # Under a prefix, candidate 1 is its piece in its one form, and all others are barred.
-        is_forced_candidate = tf.range(self._count + 1) == 1
-        no_form_row, one_form_row = size, size + 1 + forced % forms
-        self._forced_costs = tf.where(is_forced_candidate, one_form_row, no_form_row)
+        is_forced_candidate = tf.range(self._count + 2) == 1
+        self._no_form_row, self._one_form_row = size, size + 1
+        forced_rows = self._one_form_row + forced % forms
+        self._forced_costs = tf.where(is_forced_candidate, forced_rows, self._no_form_row)
 
         steps = tf.range(rules.max_length + 2)[:, None, None]
         self._scales = rules.score(1.0, steps)
@@ -171,16 +183,16 @@ class _Searcher:
     def _advance(self, now: _Search) -> _Search:
         step, (done, ceiling, alive, _), state = now
         distribution, state = self._step(alive.last, alive.parent, state)
-        candidates = self._propose(distribution, alive.draft, step)
+        candidates = self._propose(distribution, alive, step)
         candidates, ranked_end = tf.cond(
             self._budgeted,
             lambda: _within_budget(candidates, alive.draft, self._rules, step),
             lambda: (candidates, candidates.end_log_prob),
         )
         finished = self._finish(candidates, ranked_end, now)
-        alive, step = self._extend(candidates, alive), step + 1
+        alive, step = self._extend(candidates, alive, step), step + 1
 
-        best = tf.reduce_max(alive.log_prob, axis=1, keepdims=True)
+        best = tf.reduce_max(alive.rank, axis=1, keepdims=True)
         beaten = best * tf.gather(self._scales, step) < tf.gather(
             finished.score, self._to_beat, axis=1
         )
@@ -190,16 +202,21 @@ class _Searcher:
         return _Search(step, _Rows(done, ceiling, alive, finished), state)
 
     def _propose(
-        self, distribution: search.Distribution, draft: Draft, step: tf.Tensor
+        self, distribution: search.Distribution, alive: _Alive, step: tf.Tensor
     ) -> _Candidates:
-        """Lists END, then each hypothesis's likeliest pieces or just the prefix's next token."""
+        """Lists END, the likeliest pieces or just the prefix's next token, and then the guide."""
+        forms, grounding = self._rules.forms, self._rules.grounding
         forced = tf.gather(self._forced_pieces, step)
         free = forced < 0
         pieces = tf.where(free, distribution.likeliest(self._count)[0], forced)
-        pieces = tf.concat([self._end, pieces], axis=2)
-        allowed, words, whole = self._rules.admit(draft, pieces)
+        guide = grounding.guide(alive.progress)[0] if grounding else tf.zeros_like(alive.last)
+        guide = tf.expand_dims(guide, 2)
+        pieces = tf.concat([self._end, pieces, guide // forms], axis=2)
+        allowed, words, whole = self._rules.admit(alive.draft, pieces)
         log_probs = search.log(distribution.token_probs(pieces))
-        costs = tf.where(allowed, pieces, self._ids.shape[0])
+        guide_row = tf.where(guide > 0, self._one_form_row + guide % forms, self._no_form_row)
+        costs = tf.where(allowed, pieces, self._no_form_row)
+        costs = tf.concat([costs[:, :, :-1], guide_row], axis=2)
         costs = tf.gather(
             self._form_costs, tf.where(free, costs, tf.gather(self._forced_costs, step))
         )
@@ -210,10 +227,15 @@ class _Searcher:
     def _finish(self, candidates: _Candidates, ranked_end: tf.Tensor, now: _Search) -> Hypotheses:
         """Offers each live hypothesis, ended here, to the finished ones."""
         step, (done, ceiling, alive, finished), _ = now
-        rank = (alive.log_prob + ranked_end) * tf.gather(self._scales, step)
+        whole = candidates.whole
+        if grounding := self._rules.grounding:
+            cost = grounding.ending_cost(alive.progress, candidates.end_log_prob)
+            whole &= cost > IMPOSSIBLE / 2
+            ranked_end += tf.where(whole, cost, 0.0)
+        rank = (alive.rank + ranked_end) * tf.gather(self._scales, step)
         costs = (tf.gather(table, step) for table in (self._whole_costs, self._cut_costs))
-        rank += tf.where(candidates.whole, *costs)
-        refused = done | (alive.log_prob < IMPOSSIBLE / 2) | (rank > ceiling)
+        rank += tf.where(whole, *costs)
+        refused = done | (alive.rank < IMPOSSIBLE / 2) | (rank > ceiling)
         rank = tf.where(refused, IMPOSSIBLE, rank)
 
         offers = Hypotheses(alive.draft.ids, alive.log_prob + candidates.end_log_prob, rank)
@@ -222,18 +244,53 @@ class _Searcher:
         ids, log_prob = (tf.gather(values, best, batch_dims=1) for values in (ids, log_prob))
         return Hypotheses(tf.pad(ids, [[0, 0], [0, 0], [0, 1]]), log_prob, rank)
 
-    def _extend(self, candidates: _Candidates, alive: _Alive) -> _Alive:
-        """Keeps the likeliest continuations."""
-        forms = self._rules.forms
-        total = alive.log_prob[:, :, None, None] + candidates.log_prob
-        log_prob, best = tf.math.top_k(tf.reshape(total, self._by_row), self._beams)
-        last = tf.gather(tf.reshape(candidates.ids, self._by_row), best, batch_dims=1)
-        piece = best // forms
-        word = tf.gather(tf.reshape(candidates.words, self._by_row), piece, batch_dims=1)
-        parent = piece // (self._count + 1)
-        ids, echo = (tf.gather(x, parent, batch_dims=1) for x in alive.draft[:2])
-        draft = Draft(ids, echo, word).extended(last, word, forms)
-        return _Alive(draft, tf.maximum(log_prob, IMPOSSIBLE), last, parent)
+    def _extend(self, candidates: _Candidates, alive: _Alive, step: tf.Tensor) -> _Alive:
+        """Keeps the best continuations."""
+        grounding, forced = self._rules.grounding, tf.gather(self._forced_pieces, step) >= 0
+        ids, log_probs, words = self._shortlist(candidates)
+        ranks = log_probs
+        if grounding:
+            ranks, review = grounding.ranks(alive.progress, ids, log_probs, candidates.end_log_prob)
+            ranks = tf.where(forced, log_probs, ranks)
+        totals = tf.reshape(tf.expand_dims(alive.rank, 2) + ranks, self._by_row)
+        rank, best = tf.math.top_k(totals, self._beams)
+        parent = best // tf.shape(ids)[2]
+        places = best + tf.shape(totals)[1] * tf.range(self._batch)[:, None]
+
+        def chosen(values: tf.Tensor) -> tf.Tensor:
+            return tf.gather(tf.reshape(values, [-1]), places)
+
+        def inherited(values: tf.Tensor) -> tf.Tensor:
+            return tf.gather(values, parent, batch_dims=1)
+
+        last, word = chosen(ids), chosen(words)
+        draft = Draft(inherited(alive.draft.ids), inherited(alive.draft.echo), word)
+        progress = alive.progress
+        if grounding and progress:
+            review = tf.nest.map_structure(chosen, review)
+            progress = grounding.advance(inherited(progress.run), review, last, forced[:, 0])
+        return _Alive(
+            draft=draft.extended(last, word, self._rules.forms),
+            log_prob=tf.maximum(inherited(alive.log_prob) + chosen(log_probs), IMPOSSIBLE),
+            rank=tf.maximum(rank, IMPOSSIBLE),
+            last=last,
+            parent=parent,
+            progress=progress,
+        )
+
+    def _shortlist(self, candidates: _Candidates) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        """Gives the ids, log-probabilities and words of each beam's best tokens and its guide."""
+        forms, flat = self._rules.forms, tf.stack([self._batch, self._beams, -1])
+        ids, log_probs = (tf.reshape(values, flat) for values in candidates[:2])
+        others, guide = tf.split(log_probs, [-1, forms], axis=2)
+        listed = tf.shape(others)[2]
+        best = tf.math.top_k(others, tf.minimum(self._beams, listed)).indices
+        best = tf.concat([best, listed + tf.math.top_k(guide, 1).indices], axis=2)
+        return (
+            tf.gather(ids, best, batch_dims=2),
+            tf.gather(log_probs, best, batch_dims=2),
+            tf.gather(candidates.words, best // forms, batch_dims=2),
+        )
 
 
 def _within_budget(

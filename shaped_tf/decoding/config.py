@@ -42,6 +42,20 @@ class DecodeOptions(Options):
         0, "Never write the same run of this many subwords twice. 0: allow.", least=0, most=1024
     )
     whole_words: bool = option(True, "Write only words from the lead or the training headlines.")
+    grounded: bool = option(
+        True,
+        "Copy values whole, and write no number, name or quotation that the lead lacks. "
+        "Preset paper turns it off.",
+    )
+    added_word_cost: float = option(
+        2.0,
+        "With grounded: log-probability that search gives up for each other word the lead lacks.",
+        least=0,
+        most=100,
+    )
+    min_confidence: float = option(
+        0.0, "Leave a headline empty if its confidence is below this.", least=0, most=1
+    )
     sample: bool = option(False, "Draw headlines at random instead of searching.")
     temperature: float = option(1.0, "Sampling: below 1 is safer, above 1 wilder.", least=1e-3)
     top_k: int = option(0, "Sampling: draw from this many likeliest. 0: all.", least=0, most=2**30)

@@ -6,11 +6,14 @@ import tensorflow as tf
 
 from shaped_tf.data.pipeline import lengths
 from shaped_tf.decoding import search
+from shaped_tf.decoding.grounding import Grounding, Progress
 from shaped_tf.decoding.search import Constraints, Distribution, Draft, Hypotheses, Stepper
 from shaped_tf.decoding.speller import FREE
 from shaped_tf.text import tokens
 
 _SPARE_PIECES = 12  # Looked at beyond those wanted, in place of special or misspelled ones.
+_SUBSTITUTES = 4  # Looked at in place of a drawn token that the text does not support.
+_LEAST_ENDING_COST = -10.0  # Below it an ending dangles, or is barred.
 
 
 class Sampler(NamedTuple):
@@ -48,7 +51,16 @@ class _Search(NamedTuple):
     ending_length: tf.Tensor
     """Where the headline last stood between words, and so where it ends if it must."""
     ending_log_prob: tf.Tensor
+    progress: Progress | tuple[()]
     state: Any
+
+
+class _Choice(NamedTuple):
+    """Tokens, their probabilities or -1 if barred, and the `Speller`'s keys after them."""
+
+    token: tf.Tensor
+    prob: tf.Tensor
+    word: tf.Tensor
 
 
 def sample(stepper: Stepper, rules: Constraints, sampler: Sampler, count: tf.Tensor) -> Hypotheses:
@@ -76,6 +88,18 @@ def sample(stepper: Stepper, rules: Constraints, sampler: Sampler, count: tf.Ten
         writable = tf.gather(rules.tables.writable, piece)
         form = sampler.draw(tf.where(writable, form_probs, -1.0), noise[:, :, now.step, 1])
         token = tf.where(forced > 0, forced, piece * rules.forms + form)
+        token_prob = tf.gather(form_probs, token % rules.forms, batch_dims=2)
+        progress = now.progress
+        if rules.grounding and progress:
+            ending_cost = rules.grounding.ending_cost(progress, search.log(end_probs[..., 0]))
+            whole &= ending_cost > _LEAST_ENDING_COST
+            chosen = _Choice(token, token_prob, word)
+            others = _substitutes(distribution, pieces, probs, now, rules, rules.grounding)
+            chosen, progress = _grounded(
+                chosen, others, progress, rules.grounding, end_probs[..., 0], forced > 0
+            )
+            token, token_prob, word = chosen
+            piece = token // rules.forms
 
         between_words = (piece == tokens.END) | search.lookup(rules.tables.starts_word, token)
         between_words |= (rules.max_chars <= 0)[:, None]
@@ -86,7 +110,6 @@ def sample(stepper: Stepper, rules: Constraints, sampler: Sampler, count: tf.Ten
         done = (
             now.done | (piece == tokens.END) | rules.over_budget(rules.used_characters(draft.ids))
         )
-        token_prob = tf.gather(form_probs, token % rules.forms, batch_dims=2)
         return _Search(
             now.step + 1,
             done | (now.step >= rules.max_length),
@@ -97,6 +120,7 @@ def sample(stepper: Stepper, rules: Constraints, sampler: Sampler, count: tf.Ten
             tf.where(
                 may_stop_here, now.log_prob + search.log(end_probs[..., 0]), now.ending_log_prob
             ),
+            progress,
             state,
         )
 
@@ -108,6 +132,7 @@ def sample(stepper: Stepper, rules: Constraints, sampler: Sampler, count: tf.Ten
         log_prob=tf.zeros([batch, count]),
         ending_length=zeros,
         ending_log_prob=tf.zeros([batch, count]),
+        progress=rules.grounding.start(count) if rules.grounding else (),
         state=stepper.start(count),
     )
     final = search.loop(lambda now: ~tf.reduce_all(now.done), advance, start)
@@ -127,6 +152,58 @@ def _allowed(
     allowed, words, whole = rules.admit(now.draft, pieces)
     allowed &= (pieces != tokens.END) | (now.step >= rules.min_length)
     return pieces, tf.where(allowed, probs, -1.0), words, whole
+
+
+def _substitutes(
+    distribution: Distribution,
+    pieces: tf.Tensor,
+    probs: tf.Tensor,
+    now: _Search,
+    rules: Constraints,
+    grounding: Grounding,
+) -> _Choice:
+    """Lists the likeliest of the `_allowed` pieces, each in its likeliest form, and the guide."""
+    assert now.progress
+    probs, best = tf.math.top_k(probs, _SUBSTITUTES)
+    guide = tf.expand_dims(grounding.guide(now.progress)[0], 2)
+    pieces = tf.concat([tf.gather(pieces, best, batch_dims=2), guide // rules.forms], axis=2)
+    by_form = distribution.token_probs(pieces)
+    forms = tf.argmax(
+        tf.where(tf.gather(rules.tables.writable, pieces), by_form, -1.0), 3, tf.int32
+    )
+    forms = tf.concat([forms[:, :, :-1], guide % rules.forms], axis=2)
+    allowed = tf.concat([probs >= 0, guide > 0], axis=2)
+    probs = tf.where(allowed, tf.gather(by_form, forms, batch_dims=3), -1.0)
+    return _Choice(pieces * rules.forms + forms, probs, rules.admit(now.draft, pieces)[1])
+
+
+def _grounded(
+    drawn: _Choice,
+    substitutes: _Choice,
+    progress: Progress,
+    grounding: Grounding,
+    end_prob: tf.Tensor,
+    forced: tf.Tensor,
+) -> tuple[_Choice, Progress]:
+    """Keeps each drawn token unless grounding prefers a substitute, and ends if it bars all."""
+    listed = tf.nest.map_structure(
+        lambda first, rest: tf.concat([first[..., None], rest], axis=2), drawn, substitutes
+    )
+    log_probs = tf.where(listed.prob < 0, search.IMPOSSIBLE, search.log(tf.abs(listed.prob)))
+    end_log_prob = search.log(end_prob)
+    ranks, review = grounding.ranks(progress, listed.token, log_probs, end_log_prob)
+    # The drawn token counts as the likeliest, so only a cost can displace it.
+    first = tf.reduce_max(log_probs, axis=2, keepdims=True) + review.cost[:, :, :1]
+    ranks = tf.concat([first + 1e-3, ranks[:, :, 1:]], axis=2)
+    ends = listed.token // tokens.FORMS == tokens.END
+    ranks += tf.where(ends, grounding.ending_cost(progress, end_log_prob)[..., None], 0.0)
+    best = tf.where(forced, 0, tf.argmax(ranks, 2, tf.int32))
+    chosen, review = tf.nest.map_structure(
+        lambda values: tf.gather(values, best, batch_dims=2), (listed, review)
+    )
+    stuck = ~forced & (tf.reduce_max(ranks, axis=2) < search.IMPOSSIBLE / 2)
+    chosen = chosen._replace(token=tf.where(stuck, tokens.END * tokens.FORMS, chosen.token))
+    return chosen, grounding.advance(progress.run, review, chosen.token, forced)
 
 
 def _noise(seeds: tf.Tensor, count: tf.Tensor, steps: tf.Tensor) -> tf.Tensor:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol
 import tensorflow as tf
 
 from shaped_tf.data.pipeline import lengths
+from shaped_tf.decoding.grounding import Grounding
 from shaped_tf.decoding.speller import Speller
 from shaped_tf.text import tokens
 
@@ -93,6 +94,7 @@ class Constraints(NamedTuple):
     """`[batch]`, 0 for no limit."""
     prefix: tf.Tensor
     """`[batch, any]` tokens, padded with 0. They must fit `max_chars`."""
+    grounding: Grounding | None = None
 
     @property
     def forms(self) -> int:
@@ -106,6 +108,7 @@ class Constraints(NamedTuple):
             length_penalty=tf.gather(self.length_penalty, rows),
             max_chars=tf.gather(self.max_chars, rows),
             prefix=tf.gather(self.prefix, rows),
+            grounding=self.grounding and self.grounding.take(rows),
         )
 
     def forced(self) -> tf.Tensor:

@@ -8,22 +8,25 @@ from typing import Any
 import tensorflow as tf
 
 from shaped_tf.data import pipeline
-from shaped_tf.decoding import search
+from shaped_tf.decoding import grounding, lexicon, search
 from shaped_tf.decoding.beam_search import Beam, beam_search
+from shaped_tf.decoding.lexicon import FixedWording
 from shaped_tf.decoding.sampling import Sampler, sample
 from shaped_tf.decoding.speller import Speller
 from shaped_tf.inference.request import PENALTIES, REQUEST, SCALAR, STRINGS, TOKENS, WEIGHTS
 from shaped_tf.inference.stepper import ModelStepper
 from shaped_tf.models.prediction import Routes
 from shaped_tf.models.shaped import Encoded, Shaped
-from shaped_tf.text import segments, tokens
+from shaped_tf.text import segments, tokens, values
 from shaped_tf.text.spelling import KnownWords
 from shaped_tf.text.tokenizer import Tokenizer
 from shaped_tf.text.vocabulary import Vocabulary
+from shaped_tf.text.wording import Wording
 
 Tensors = dict[str, tf.Tensor]
 
 _MAX_BYTES = 2**18  # Enough for the longest source that a model may read.
+_BYTES_PER_TOKEN = 12  # More than any text averages.
 
 
 class Inference(tf.Module):
@@ -36,6 +39,7 @@ class Inference(tf.Module):
     Args:
         weights: Makes the scope in which the model's weights are read, for exports that store
             them in another form.
+        wording: What the model may add to a text's words. Without it, `grounded` does nothing.
     """
 
     def __init__(
@@ -44,6 +48,7 @@ class Inference(tf.Module):
         vocabulary: Vocabulary,
         known_words: KnownWords,
         weights: Callable[[], AbstractContextManager[Any]] = nullcontext,
+        wording: Wording | None = None,
     ) -> None:
         super().__init__()
         # Held in a closure: if TensorFlow tracked the Keras model, exports would store it twice.
@@ -60,6 +65,10 @@ class Inference(tf.Module):
         self._unspaced = tf.constant(vocabulary.unspaced)
         self._known_words = tf.constant(known_words.keys)
         self._known_since = tf.constant(known_words.since)
+        self._grounds = wording is not None
+        tables = grounding.Tables.of(vocabulary, wording or Wording())
+        self._grounding_tables = lambda: tables
+        self._fixed = FixedWording(wording or Wording(), model.config.styles)
         self._tokenize = _graph(self._clean_tokens, [STRINGS])
         self.search = _graph(self._search, REQUEST)
         self.sample = _graph(self._sample, REQUEST)
@@ -112,6 +121,8 @@ class Inference(tf.Module):
             last = tf.reduce_max(tf.where(mixture > 0, tf.range(tf.shape(mixture)[1]), 0), axis=1)
             words = last, self._known_words, self._known_since, self._starts_segment, self._unspaced
             speller = Speller.of(encoded.source // tokens.FORMS, *words, settings["whole_words"])
+            grounded = settings["grounded"] & self._grounds
+            read = values.first_bytes(text, _BYTES_PER_TOKEN * model.config.max_source_length)
             rules = search.Constraints(
                 search.TokenTables(*self._tables),
                 speller,
@@ -125,9 +136,17 @@ class Inference(tf.Module):
                     lambda: self._tokenize(_whole_words_within(prefix, max_chars)),
                     lambda: tf.zeros([tf.size(prefix), 0], tf.int32),
                 ),
+                grounding.Grounding.of(
+                    self._grounding_tables(),
+                    lexicon.of_texts(read, self._fixed.of_rows(mixture)),
+                    encoded.source,
+                    grounded,
+                    settings["added_word_cost"],
+                ),
             )
             found = find(ModelStepper(model, encoded, mixture), rules)
-        blank = (lengths == 0)[:, None]
+        blank = (lengths == 0) | (grounded & ~values.has_content(read))
+        blank = blank[:, None]
         first = tf.range(settings["count"]) == 0
         ids = tf.where(blank[..., None], tokens.PAD, found.ids)
         return {

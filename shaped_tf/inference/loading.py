@@ -29,7 +29,10 @@ def load(path: storage.PathLike) -> Headliner:
         loaded, card = load_export(export)
         return Headliner(loaded.inference, card, owner=loaded)
     from shaped_tf.inference.graph import Inference  # An export has no need of Keras.
+    from shaped_tf.inference.probing import wording_of
     from shaped_tf.models import directory
 
-    model, vocabulary, known_words, card = directory.load(path)
-    return Headliner(Inference(model, vocabulary, known_words), card)
+    trained = directory.load(path)
+    model, vocabulary, known_words, card = trained
+    wording = wording_of(path, trained)
+    return Headliner(Inference(model, vocabulary, known_words, wording=wording), card)

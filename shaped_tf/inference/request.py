@@ -12,7 +12,7 @@ WEIGHTS = tf.TensorSpec([None, None], tf.float32)
 PENALTIES = tf.TensorSpec([None], tf.float32)
 TOKENS = tf.TensorSpec([None, None], tf.int32)
 SCALAR = tf.TensorSpec([], tf.float32)
-_SETTINGS = {
+_FORMAT_1_SETTINGS = {
     "count": tf.int32,
     "n_best": tf.int32,
     "beam_patience": tf.int32,
@@ -26,6 +26,7 @@ _SETTINGS = {
     "top_p": tf.float32,
     "seed": tf.int64,
 }
+_SETTINGS = _FORMAT_1_SETTINGS | {"grounded": tf.bool, "added_word_cost": tf.float32}
 REQUEST = [
     STRINGS,
     WEIGHTS,

@@ -9,13 +9,16 @@ from shaped_tf.common.errors import ShapedError
 from shaped_tf.decoding.config import DecodeOptions
 from shaped_tf.models.config import ModelConfig
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CARD = "model.json"
 WEIGHTS = "weights.npz"
 MODEL_DIRECTORY = destination.FolderKind(
     marker=CARD,
     keys=("format_version", "config", "vocabulary"),
-    names=(WEIGHTS, "vocabulary.model", "words.npz", "exemplars.npz", "checkpoints", ".finished"),
+    names=(
+        *(WEIGHTS, "vocabulary.model", "words.npz", "wording.json", "exemplars.npz"),
+        *("checkpoints", ".finished"),
+    ),
 )
 
 
@@ -78,7 +81,8 @@ class ModelCard:
         names = {field.name for field in dataclasses.fields(cls)} - {"other"}
         own = {name: value for name, value in card.items() if name in names}
         own["config"] = ModelConfig(**card["config"])
-        own["decoding"] = DecodeOptions(**card.get("decoding", {}))
+        grounded = card.get("training", {}).get("preset") != "paper"  # Format 1 does not say.
+        own["decoding"] = DecodeOptions(**{"grounded": grounded, **card.get("decoding", {})})
         own["data"] = DataSummary(**card.get("data", {}))
         return cls(**own, other={name: card[name] for name in card if name not in names})
 

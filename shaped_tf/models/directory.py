@@ -1,5 +1,6 @@
-"""A model directory: `model.json`, the vocabulary, the known words and the best weights."""
+"""A model directory: `model.json`, the vocabulary, the words to use and the best weights."""
 
+import dataclasses
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -12,8 +13,11 @@ from shaped_tf.models.card import WEIGHTS, ModelCard, read_card
 from shaped_tf.models.shaped import Shaped
 from shaped_tf.text.spelling import KnownWords
 from shaped_tf.text.vocabulary import Vocabulary
+from shaped_tf.text.wording import Wording
 
 WORDS = "words.npz"
+WORDING = "wording.json"
+_WORDING_VERSION = 1
 
 
 class Trained(NamedTuple):
@@ -77,3 +81,23 @@ def write_vocabulary(
     storage.write_arrays(
         storage.join(directory, WORDS), {"words": words.keys, "since": words.since}
     )
+
+
+def read_wording(directory: storage.PathLike) -> Wording | None:
+    """Reads the words that the model may add to a text's. Format 1 has none."""
+    path = storage.join(directory, WORDING)
+    if not storage.exists(path):
+        return None
+    stored = storage.read_json(path)
+    storage.check_version(stored, _WORDING_VERSION, path)
+    ordinary, fixed = stored.get("ordinary"), stored.get("fixed")
+    lists = [ordinary, *fixed.values()] if isinstance(fixed, dict) else [None]
+    if not all(isinstance(words, list) and {*map(type, words)} <= {str} for words in lists):
+        raise ShapedError(f"{path} is damaged: ordinary, and each style of fixed, lists words.")
+    return Wording(stored["ordinary"], stored["fixed"], bool(stored.get("tells_names", True)))
+
+
+def write_wording(directory: storage.PathLike, wording: Wording) -> None:
+    """Writes the words that the model may add to a text's."""
+    stored = {"format_version": _WORDING_VERSION, **dataclasses.asdict(wording)}
+    storage.write_json(storage.join(directory, WORDING), stored)

@@ -11,6 +11,7 @@ _SEGMENT = (
     rf"|{_UPPER}?[\p{{Ll}}\p{{Lo}}\p{{Lm}}\p{{M}}]+"
     r"|\p{N}+|(?s:.))"
 )
+_BREAK_HINTS = r"[\x{AD}\x{200B}\x{2060}]"  # Soft hyphen, zero-width space and word joiner.
 
 
 def valid_utf8(texts: tf.Tensor) -> tf.Tensor:
@@ -24,8 +25,12 @@ def single_spaced(texts: tf.Tensor) -> tf.Tensor:
 
 
 def clean(texts: tf.Tensor) -> tf.Tensor:
-    """Gives text as the model sees it: valid UTF-8, composed accents, single spaces. `[batch]`."""
-    return single_spaced(tf_text.normalize_utf8(valid_utf8(texts), "NFC"))
+    """Gives `[batch]` texts as the model sees them.
+
+    That is valid UTF-8 with composed accents, single spaces, and no hints for breaking lines.
+    """
+    visible = tf.strings.regex_replace(valid_utf8(texts), _BREAK_HINTS, "")
+    return single_spaced(tf_text.normalize_utf8(visible, "NFC"))
 
 
 def split(texts: tf.Tensor) -> tf.RaggedTensor:

@@ -4,7 +4,7 @@ import tensorflow as tf
 import tensorflow_text as tf_text
 
 from shaped_tf.text import segments, tokens
-from shaped_tf.text.vocabulary import Vocabulary
+from shaped_tf.text.vocabulary import Vocabulary, without_normalization
 
 
 class Tokenizer(tf.Module):
@@ -12,12 +12,13 @@ class Tokenizer(tf.Module):
 
     A segment is folded, cut into pieces and given forms. If writing those tokens out would not give
     the segment back, as with a letter that has no one-to-one case mapping, it is spelled in bytes.
-    A `cased` vocabulary cuts and normalizes text its own way, and spells in bytes what it lacks.
+    A `cased` vocabulary cuts text its own way, and spells in bytes what it lacks.
     """
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         super().__init__()
-        self._pieces = tf_text.SentencepieceTokenizer(vocabulary.proto)
+        proto = without_normalization(vocabulary.proto) if vocabulary.cased else vocabulary.proto
+        self._pieces = tf_text.SentencepieceTokenizer(proto)
         self._cased, self._mark_piece = vocabulary.cased, vocabulary.mark_piece
         self._byte_pieces = tf.constant(vocabulary.byte_pieces)
         self._surfaces = tf.constant(vocabulary.surfaces)
@@ -26,7 +27,9 @@ class Tokenizer(tf.Module):
     def tokenize(self, texts: tf.Tensor) -> tf.RaggedTensor:
         """Maps `[batch]` valid UTF-8 strings to `[batch, None]` int32 tokens."""
         if self._cased:
-            return self._pieces.tokenize(tf.convert_to_tensor(texts, tf.string)) * tokens.FORMS
+            # T5 knows the ellipsis only as three stops.
+            dotted = tf.strings.regex_replace(tf.convert_to_tensor(texts, tf.string), "\u2026", "...")
+            return self._pieces.tokenize(dotted) * tokens.FORMS
         parts = segments.split(tf.convert_to_tensor(texts, tf.string))
         distinct, index = tf.unique(parts.values)
         spelled = self._spell(distinct)

@@ -1,10 +1,11 @@
 """The SentencePiece vocabulary: learning it, and what each of its tokens looks like."""
 
 import collections
+import contextlib
 import hashlib
 import io
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import regex
@@ -19,6 +20,7 @@ CASED = "cased"
 
 _RESERVED = 4 + 256 + 1  # Special pieces, bytes, and the mark that starts a segment.
 _SEGMENT_MARK = "\u2581"
+_CJK_FIRST_BYTES = slice(0xE3, 0xEA)  # Of Chinese and Japanese characters, in UTF-8.
 _UNSPACED_SCRIPT = regex.compile(f"[{scripts.UNSPACED}]")
 
 
@@ -65,6 +67,7 @@ class Vocabulary:
         self.starts_segment = np.array([text.startswith(_SEGMENT_MARK) for text in texts])
         self.starts_segment[: tokens.END + 1] = True
         self.unspaced = np.array([bool(_UNSPACED_SCRIPT.search(text)) for text in texts])
+        self.unspaced[self.byte_pieces[_CJK_FIRST_BYTES]] = True
         self.starts_word = self.spaced | self.unspaced.repeat(tokens.FORMS)
 
     @property
@@ -72,10 +75,38 @@ class Vocabulary:
         """`[pieces, forms]`, false for a form that is written like an earlier one."""
         return (self.canonical == np.arange(self.canonical.size)).reshape(self.size, tokens.FORMS)
 
+    @property
+    def lower_case_words(self) -> dict[str, int]:
+        """The pieces that start a word in lower case, unless it is commoner with a capital."""
+        pieces = {text: piece for piece, text in enumerate(self.surfaces[:: tokens.FORMS])}
+        return {
+            text[1:].decode(): piece
+            for text, piece in pieces.items()
+            if regex.fullmatch(rb" [a-z]{2,}", text) and piece <= pieces.get(text.title(), piece)
+        }
+
 
 def fingerprint(proto: bytes) -> str:
     """Identifies a vocabulary, so that data and models built on different ones are told apart."""
     return hashlib.sha256(proto).hexdigest()
+
+
+def without_normalization(proto: bytes) -> bytes:
+    """Makes a SentencePiece model keep every character. T5's own turns 10\u2079 into 109."""
+    model = sentencepiece_model_pb2.ModelProto.FromString(proto)
+    with _no_rules() as rules:
+        normalizer = sentencepiece.SentencePieceNormalizer(rule_tsv=rules)
+    plain = sentencepiece_model_pb2.ModelProto.FromString(normalizer.serialized_model_proto())
+    model.normalizer_spec.precompiled_charsmap = plain.normalizer_spec.precompiled_charsmap
+    return model.SerializeToString(deterministic=True)
+
+
+@contextlib.contextmanager
+def _no_rules() -> Iterator[str]:
+    """Gives a file of rules that change no text. tensorflow-text logs a line if there are none."""
+    with tempfile.NamedTemporaryFile("w") as rules:
+        print("FFFE\tFFFF", file=rules, flush=True)
+        yield rules.name
 
 
 def _written_forms(
@@ -114,9 +145,7 @@ def learn(counts: Mapping[str, int], size: int) -> Vocabulary:
     if not lines:
         raise ShapedError("The training records hold no text to learn a vocabulary from.")
     proto = io.BytesIO()
-    with tempfile.NamedTemporaryFile("w") as rules:
-        # No normalization is wanted, but tensorflow-text logs a line for a model with no rule.
-        print("FFFE\tFFFF", file=rules, flush=True)
+    with _no_rules() as rules:
         sentencepiece.SentencePieceTrainer.train(
             sentence_iterator=iter(lines),
             model_writer=proto,
@@ -126,7 +155,7 @@ def learn(counts: Mapping[str, int], size: int) -> Vocabulary:
             hard_vocab_limit=False,
             character_coverage=1.0,
             byte_fallback=True,
-            normalization_rule_tsv=rules.name,
+            normalization_rule_tsv=rules,
             split_by_unicode_script=False,
             pad_id=tokens.PAD,
             unk_id=tokens.UNKNOWN,

@@ -1,0 +1,240 @@
+"""Keeping search to what the text says: values whole, and no name or quotation that it lacks.
+
+It follows each hypothesis's last unit as a string, so it does not matter how that is tokenized.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import regex
+import tensorflow as tf
+
+from shaped_tf.decoding import lexicon
+from shaped_tf.decoding.lexicon import ABSENT, BEGUN, FRAGMENT, WHOLE, WordSet
+from shaped_tf.text import english, scripts, segments, tokens, values
+from shaped_tf.text.vocabulary import Vocabulary
+from shaped_tf.text.wording import Wording, can_be_ordinary
+
+BARRED = -1e9
+_DANGLING_COST = 12.0
+_SURE_END = 0.5
+"""A link such as "in" may end a headline whose model gives the end this probability."""
+
+_LOWER_CASE = r"[a-z]+(?:-[a-z]*)*(?:'[a-z][a-z]?)?"
+_NUMBER = rf"(?:.*-)?{english.any_of(english.NUMBERS)}(?:-.*)?"
+_OPEN_QUOTATION = rf"{values.OPENING}*'.*"
+_CLOSED_QUOTATION = rf".*[^ '(\[]'{values.CLOSING}*"
+_LOOSE_END = r".*[,;:(\[<=>&|/\-\x{2013}\x{2014}]|[(\[][^)\]]*"
+_LINK = f"(?i:{english.any_of(english.LINKS)})"
+
+
+class Tables(NamedTuple):
+    """What grounding knows of a model. The tensors are indexed by token."""
+
+    surfaces: tf.Tensor
+    """With `values.plain_quotes`."""
+    first_surfaces: tf.Tensor
+    """The same without the space before them."""
+    starts_word: tf.Tensor
+    is_byte: tf.Tensor
+    fillers: WordSet
+    ordinary: WordSet
+    unlisted: str
+    """The pattern, if any, of words that are ordinary though not listed. `Speller` checks those."""
+
+    @classmethod
+    def of(cls, vocabulary: Vocabulary, wording: Wording) -> "Tables":
+        marks = regex.compile(values.QUOTE_MARKS)
+        surfaces = [
+            marks.sub(values.QUOTE, surface.decode(errors="surrogateescape")).encode(
+                errors="surrogateescape"
+            )
+            for surface in vocabulary.surfaces
+        ]
+        pieces = np.arange(len(surfaces)) // tokens.FORMS
+        ordinary, unlisted = set(wording.ordinary), _LOWER_CASE
+        if vocabulary.cased:
+            ordinary.update(filter(can_be_ordinary, vocabulary.lower_case_words))
+            unlisted = ""
+        elif not wording.tells_names:
+            unlisted = rf"(?i:{_LOWER_CASE})\+?"
+        return cls(
+            surfaces=tf.constant(surfaces),
+            first_surfaces=tf.constant([surface.removeprefix(b" ") for surface in surfaces]),
+            starts_word=tf.constant(vocabulary.starts_word | (pieces == tokens.END)),
+            is_byte=tf.constant(np.isin(pieces, vocabulary.byte_pieces)),
+            fillers=lexicon.of_fillers(),
+            ordinary=lexicon.of_words(sorted(ordinary)),
+            unlisted=unlisted,
+        )
+
+
+class Progress(NamedTuple):
+    """Where each hypothesis stands. All are `[batch, beams]`, and `run` has a third axis."""
+
+    unit: tf.Tensor
+    """The unit being written, with its punctuation."""
+    whole: tf.Tensor
+    """Whether it may end here."""
+    copying: tf.Tensor
+    """Whether it is the unfinished beginning of one of the text's."""
+    added: tf.Tensor
+    """Whether it has left the text's words, and has paid for that."""
+    owed: tf.Tensor
+    """What ending it here would cost."""
+    run: tf.Tensor
+    """For each token of the text, how many of the latest pieces repeat those that end there."""
+
+
+class Review(NamedTuple):
+    """What would come of each of some tokens. All are `[batch, beams, count]`."""
+
+    cost: tf.Tensor
+    """To add to the token's log-probability: 0 or less, and `BARRED` if it may not be written."""
+    unit: tf.Tensor
+    core: tf.Tensor
+    in_text: tf.Tensor
+    as_filler: tf.Tensor
+    as_ordinary: tf.Tensor
+    added: tf.Tensor
+
+
+class Grounding(NamedTuple):
+    """The rule for a batch of texts.
+
+    Attributes:
+        source: `[batch, length]`, the texts' tokens between START and two of padding.
+        rows: `[batch, 1, 1]`, each text's row in `text_words`.
+        enforced: If false, nothing is barred or costs anything.
+        added_word_cost: What an ordinary word costs if the text lacks it.
+    """
+
+    tables: Tables
+    text_words: WordSet
+    source: tf.Tensor
+    rows: tf.Tensor
+    enforced: tf.Tensor
+    added_word_cost: tf.Tensor
+
+    @classmethod
+    def of(
+        cls,
+        tables: Tables,
+        text_words: WordSet,
+        source: tf.Tensor,
+        enforced: tf.Tensor,
+        added_word_cost: tf.Tensor,
+    ) -> "Grounding":
+        """Makes the rule for texts that are given as words and as `[batch, length]` tokens."""
+        source = tf.pad(source, [[0, 0], [1, 0]], constant_values=tokens.START * tokens.FORMS)
+        rows = tf.range(tf.shape(source)[0])[:, None, None]
+        source = tf.pad(source, [[0, 0], [0, 2]])
+        return cls(tables, text_words, source, rows, enforced, added_word_cost)
+
+    def take(self, rows: tf.Tensor) -> "Grounding":
+        """Keeps some rows of the batch."""
+        return self._replace(source=tf.gather(self.source, rows), rows=tf.gather(self.rows, rows))
+
+    def start(self, beams: tf.Tensor) -> Progress:
+        """Gives the progress of empty hypotheses."""
+        batch, length = tf.unstack(tf.shape(self.source), 2)
+        no = tf.zeros([batch, beams], tf.bool)
+        run = tf.zeros([batch, beams, 1], tf.int32) + tf.one_hot(0, length, dtype=tf.int32)
+        return Progress(tf.fill([batch, beams], ""), ~no, no, no, tf.zeros([batch, beams]), run)
+
+    def guide(self, progress: Progress) -> tuple[tf.Tensor, tf.Tensor]:
+        """Gives the text's token after the stretch being copied, or 0 if no value needs it.
+
+        It lets a value be finished where the model cannot spell it, or a ban on repeats forbids
+        it. The second result tells where it is a byte that the model would skip unasked.
+        """
+        place = tf.argmax(progress.run, axis=2, output_type=tf.int32)
+        longest = tf.reduce_max(progress.run, axis=2)
+        token = tf.gather(self.source, place + 1, batch_dims=1)
+        is_byte = tf.gather(self.tables.is_byte, token) & self.enforced
+        is_text = token // tokens.FORMS > tokens.END
+        needed = (progress.copying | is_byte) & (longest > 0) & is_text
+        return tf.where(needed, token, tokens.PAD), needed & is_byte & (longest > 1)
+
+    def ending_cost(self, progress: Progress, end_log_prob: tf.Tensor) -> tf.Tensor:
+        """Gives what to add to the log-probability of END, `[batch, beams]`."""
+        unsure = end_log_prob < np.log(_SURE_END)
+        dangling = tf.strings.regex_full_match(progress.unit, _LOOSE_END)
+        dangling |= tf.strings.regex_full_match(progress.unit, _LINK) & unsure
+        cost = progress.owed - _DANGLING_COST * tf.cast(dangling, tf.float32)
+        return tf.where(self.enforced, tf.where(progress.whole, cost, BARRED), 0.0)
+
+    def review(self, progress: Progress, ids: tf.Tensor) -> Review:
+        """Tries `[batch, beams, count]` tokens after each hypothesis."""
+        tables = self.tables
+        unit, whole, _, added, owed = (tf.expand_dims(x, 2) for x in progress[:5])
+        starts = tf.gather(tables.starts_word, ids)
+        starts |= tf.strings.regex_full_match(unit, f".*[{scripts.UNSPACED}]")
+        # After an unfinished unit, even a space goes on with it: "$42" and then " million".
+        fresh = starts & (whole | ~self.enforced)
+        longer = tf.where(fresh, "", unit) + tf.where(
+            fresh, tf.gather(tables.first_surfaces, ids), tf.gather(tables.surfaces, ids)
+        )
+        exact = values.core(segments.valid_utf8(longer))
+        exact = tf.where(longer == values.QUOTE, longer, exact)
+        core = values.fold(exact)
+        hashed = lexicon.hashes(core)
+        in_text = tf.minimum(
+            self.text_words.find(hashed, self.rows),
+            self.text_words.find(lexicon.hashes(exact, exact=True), self.rows),
+        )
+        as_filler, as_ordinary = tables.fillers.find(hashed), tables.ordinary.find(hashed)
+        if tables.unlisted:
+            is_ordinary = tf.strings.regex_full_match(exact, tables.unlisted)
+            as_ordinary = tf.where(is_ordinary, tf.constant(WHOLE, tf.int64), as_ordinary)
+        leaves = tf.minimum(in_text, as_filler) == ABSENT
+        pays = leaves & (fresh | ~added)
+        cost = tf.where(fresh, owed, 0.0) - self.added_word_cost * tf.cast(pays, tf.float32)
+        cost = tf.where(leaves & (as_ordinary == ABSENT), BARRED, cost)
+        cost = tf.where(self.enforced, cost, 0.0)
+        return Review(cost, longer, core, in_text, as_filler, as_ordinary, leaves)
+
+    def advance(
+        self, run: tf.Tensor, chosen: Review, token: tf.Tensor, forced: tf.Tensor
+    ) -> Progress:
+        """Gives the progress after a `[batch, beams]` token, from its `Review` and the old `run`.
+
+        Args:
+            forced: Where the token is the user's own, which is never questioned.
+        """
+        matches = tf.strings.regex_full_match
+        supported = (chosen.in_text == WHOLE) | (chosen.as_filler == WHOLE)
+        ordinary = (chosen.as_ordinary == WHOLE) & (chosen.in_text != FRAGMENT)
+        whole = supported | (ordinary & ~matches(chosen.core, _NUMBER))
+        whole &= ~matches(chosen.unit, _OPEN_QUOTATION) | matches(chosen.unit, _CLOSED_QUOTATION)
+        owes = ~(supported | chosen.added | forced)
+        same = tf.expand_dims(token // tokens.FORMS, 2) == self.source[:, None] // tokens.FORMS
+        return Progress(
+            unit=tf.where(forced & (chosen.in_text == ABSENT), "", chosen.unit),
+            whole=whole | forced,
+            copying=~whole & (chosen.in_text <= BEGUN),
+            added=chosen.added,
+            owed=-self.added_word_cost * tf.cast(owes, tf.float32),
+            run=(tf.roll(run, 1, axis=2) + 1) * tf.cast(same, tf.int32),
+        )
+
+    def ranks(
+        self, progress: Progress, ids: tf.Tensor, log_probs: tf.Tensor, end_log_prob: tf.Tensor
+    ) -> tuple[tf.Tensor, Review]:
+        """Gives what counts in place of the log-probabilities of a shortlist of tokens.
+
+        Args:
+            ids: `[batch, beams, count]`. The last is the `guide`, which also takes the probability
+                of everything that may not be written.
+            log_probs: Theirs, and `BARRED` for those that other constraints forbid.
+        """
+        review = self.review(progress, ids)
+        guide, is_skipped = self.guide(progress)
+        others, own = tf.split(log_probs + review.cost, [-1, 1], axis=2)
+        others = tf.where(ids[:, :, :-1] == tf.expand_dims(guide, 2), BARRED, others)
+        taken = tf.reduce_sum(tf.where(others > BARRED / 2, tf.exp(log_probs[:, :, :-1]), 0.0), 2)
+        taken += tf.where(progress.whole, tf.exp(end_log_prob), 0.0)
+        left = tf.math.log(tf.maximum(1 - tf.where(is_skipped, 0.0, taken), 1e-30))
+        raised = tf.maximum(own, tf.expand_dims(left, 2) + review.cost[:, :, -1:])
+        own = tf.where(self.enforced & (own > BARRED / 2), raised, own)
+        return tf.concat([others, own], axis=2), review

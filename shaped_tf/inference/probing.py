@@ -1,0 +1,46 @@
+"""Finding the wording of a model directory of format 1, which stores none.
+
+The model writes for texts of random words. What it puts in regardless is its fixed wording.
+"""
+
+import random
+
+import numpy as np
+
+from shaped_tf.common import storage
+from shaped_tf.inference.graph import Inference
+from shaped_tf.inference.headliner import Headliner
+from shaped_tf.models import directory
+from shaped_tf.text import tokens, wording
+from shaped_tf.text.wording import Wording
+
+_TEXTS = 32
+_WORDS = 16
+_TITLE_CASE_SHARE = 0.5
+_LOWER_CASE_SHARE = 0.2
+
+
+def wording_of(model_dir: storage.PathLike, trained: directory.Trained | None = None) -> Wording:
+    """Reads a model directory's wording, or else finds it."""
+    return directory.read_wording(model_dir) or _probe(trained or directory.load(model_dir))
+
+
+def _probe(trained: directory.Trained) -> Wording:
+    model, vocabulary, known_words, card = trained
+    headliner = Headliner(Inference(model, vocabulary, known_words), card)
+    rng, words = random.Random(0), vocabulary.lower_case_words or {"a": 0}
+    texts = [" ".join(rng.choices(list(words), k=_WORDS)) + "." for _ in range(_TEXTS)]
+    pairs, title_case = [], False
+    for style in headliner.styles:
+        results = headliner.generate(texts, style, sample=True, top_k=20, grounded=False)
+        pairs += [(text, r.headline, style) for text, r in zip(texts, results, strict=True)]
+        later = [w for r in results for w in r.headline.split()[1:] if len(w) > 3 and w.isalpha()]
+        title_case |= sum(word[0].isupper() for word in later) > _TITLE_CASE_SHARE * len(later)
+    if vocabulary.cased:
+        return Wording(fixed=wording.fixed(pairs))
+
+    # The output layer's biases tell how often the training headlines had a piece in lower case.
+    odds = np.exp(model.output_network.form_bias.numpy())
+    lower_case = odds[:, tokens.LOWER] > _LOWER_CASE_SHARE * odds.sum(axis=1)
+    ordinary = [w for w, piece in words.items() if lower_case[piece] and wording.can_be_ordinary(w)]
+    return Wording(ordinary, wording.fixed(pairs), tells_names=not title_case)

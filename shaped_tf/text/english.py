@@ -1,0 +1,68 @@
+"""The closed classes of English words that the checks of support know, in lower case."""
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(text.split())
+
+
+LINKS = _words(
+    "a an the and or but nor of in on at to for from by with as than into onto via amid after "
+    "over about its their his her your our my whose that which who is are was were has have had"
+)
+"""They lead on to another word, so a headline rarely ends with one."""
+
+FUNCTION = LINKS + _words(
+    "be been being it he she they them him we you i this these those there will s says say said"
+)
+"""They claim nothing by themselves."""
+
+NEGATIONS = _words(
+    "not no never neither none nobody nothing without cannot unable unlikely deny denies denied "
+    "refuse refuses refused fail fails failed false falsely fake"
+)
+
+HEDGES = _words(
+    "alleged allegedly allegations accused accuses suspected suspicion reportedly claim claims "
+    "claimed apparently believed feared fears may might could would should if unless whether "
+    "possible possibly plan plans planned proposed considering attempted trying tried nearly "
+    "almost expected likely"
+)
+"""They keep a statement from being asserted."""
+
+DIGITS = _words("zero one two three four five six seven eight nine ten eleven twelve")
+"""Each stands at the index of its value."""
+
+SCALES = {
+    "thousand": ("k",),
+    "million": ("m", "mn", "mln"),
+    "billion": ("bn", "b", "bln"),
+    "trillion": ("tn", "trn"),
+}
+"""The words that multiply an amount, and their short forms."""
+
+NUMBERS = (
+    *DIGITS,
+    *SCALES,
+    *_words(
+        "thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty thirty forty fifty "
+        "sixty seventy eighty ninety hundred dozen dozens hundreds thousands millions billions "
+        "trillions half third thirds quarter quarters twice second fourth fifth sixth seventh "
+        "eighth ninth tenth mn mln bn bln tn trn"
+    ),
+)
+
+MONTHS = _words(
+    "january february march april may june july august september october november december"
+)
+
+PLACEHOLDERS = _words(
+    "n na none null nil nan undefined unknown tbd tba tbc todo empty blank untitled placeholder no "
+    "not read more continue reading click tap here see full story article details description "
+    "summary text content available provided yet coming soon lorem ipsum dolor sit amet"
+)
+"""What a feed or a form holds in place of a text."""
+
+
+def any_of(words: tuple[str, ...] | dict[str, tuple[str, ...]]) -> str:
+    """Makes the pattern that matches one of `words`."""
+    return f"(?:{'|'.join(words)})"
