@@ -9,6 +9,7 @@ exports_files(["LICENSE"])
 
 COMMANDS = [
     "add_style",
+    "check",
     "demo",
     "distill",
     "evaluate",

@@ -34,6 +34,7 @@ FEATURES = {
     "segment": ["matplotlib>=3.9.2,<4", "morfessor>=2.0.6,<3", "numba>=0.61,<1"],
     "serve": ["httptools>=0.6.4,<1", "starlette>=0.47,<2", "uvicorn>=0.35,<1"],
     "tagging": ["spacy>=3.8.7,<4"],
+    "verifier": ["torch>=2.6,<3", "transformers>=4.56,<6"],
     "xlsx": ["defusedxml>=0.7.1,<1", "openpyxl>=3.1.5,<4"],
 }
 ALL = [requirement for extra in FEATURES.values() for requirement in extra]

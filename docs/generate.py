@@ -52,7 +52,10 @@ _KEYWORDS = [
         "`Headliner.generate`",
         [],
         ["DecodeKeywords"],
-        more=["prefix: str | Sequence[str] | None", "attention: bool", "batch_size: int | None"],
+        more=[
+            *("prefix: str | Sequence[str] | None", "attention: bool"),
+            *("verifier: str | None", "batch_size: int | None"),
+        ],
     ),
     Keywords(
         "PrepareKeywords",
@@ -138,7 +141,7 @@ def api_reference() -> str:
     """Writes `docs/api.md`."""
     runtime.start_tensorflow()
     from shaped_tf.inference.headliner import Headliner
-    from shaped_tf.inference.result import Alternative, Attention, Result
+    from shaped_tf.inference.result import Alternative, Attention, Result, Verdict
 
     lines = [
         "# Python API",
@@ -158,7 +161,7 @@ def api_reference() -> str:
                 lines += _function(method)
     lines += ["", "## Results"]
     dicts = [value for value in vars(results).values() if typing.is_typeddict(value)]
-    for record in (Result, Alternative, Attention, ModelCard, *dicts):
+    for record in (Result, Alternative, Verdict, Attention, ModelCard, *dicts):
         hints = typing.get_type_hints(record, include_extras=True)
         fields = [f"{name}: {_short(inspect.formatannotation(hints[name]))}" for name in hints]
         lines += ["", f"### {record.__name__}", "", _docstring(record), "", "```text", *fields]

@@ -13,6 +13,7 @@ COMMANDS = (
     "train",
     "evaluate",
     "predict",
+    "check",
     "export",
     "serve",
     "add_style",

@@ -33,7 +33,7 @@ from shaped_tf.training.cluster import roles
 from shaped_tf.training.config import PRESETS, TrainOptions
 
 if TYPE_CHECKING:
-    from shaped_tf.inference.headliner import Headliner, Result, Style
+    from shaped_tf.inference.headliner import Headliner, Result, Style, Verdict
 
 Path = str | os.PathLike[str]
 logger = logging.getLogger(__name__)
@@ -131,6 +131,7 @@ def predict(
     attention: bool = False,
     score_targets: bool = False,
     batch_size: int | None = None,
+    verifier: str | None = None,
     **options: Unpack[keywords.PredictKeywords],
 ) -> Iterator[tuple[Record, "Result"]]:
     """Streams each record of `input` with its headline. Options: `DecodeOptions` and `Fields`."""
@@ -142,8 +143,26 @@ def predict(
     from shaped_tf.inference.streaming import headline_records
 
     given = {"prefix": prefix, "attention": attention, "batch_size": batch_size}
-    decoding = DecodeOptions.pick(options)
+    decoding = {"verifier": verifier, **DecodeOptions.pick(options)}
     return headline_records(headliner, records, style, score_targets, **given, **decoding)
+
+
+def check(
+    model: "Path | Headliner",
+    input: Files,
+    style: "Style" = None,
+    *,
+    verifier: str | None = None,
+    batch_size: int | None = None,
+    **options: Unpack[keywords.InputKeywords],
+) -> Iterator[tuple[Record, "Verdict"]]:
+    """Streams each record of `input` with the verdict on its own target. Options: `Fields`."""
+    reject_unknown(options, Fields)
+    records = read_records(input, Fields(**Fields.pick(options)), ("source", "target"))
+    headliner = load(model)
+    from shaped_tf.inference.streaming import check_records
+
+    return check_records(headliner, records, style, verifier=verifier, batch_size=batch_size)
 
 
 def distill(
@@ -176,6 +195,8 @@ def evaluate(
     references: Files | None = None,
     other_references: Files | None = None,
     batch_size: int | None = None,
+    verifier: str | None = None,
+    plot: Path | None = None,
     **options: Unpack[keywords.EvaluateKeywords],
 ) -> results.Evaluation:
     """Scores `model` on `input`, or `predictions` against `references`.
@@ -187,20 +208,28 @@ def evaluate(
     settings = EvaluateOptions(**EvaluateOptions.pick(options))
     fields = Fields(**Fields.pick(options))
     if predictions and references and not (model or input):
+        if plot:
+            raise ShapedError("--plot needs --model and --input.")
         aligned = inputs.read_aligned(predictions, references, fields, other_references)
-        from shaped_tf.evaluation.scoring import score_headlines
+        from shaped_tf.evaluation.scoring import score_predictions
 
-        return cast(results.Evaluation, score_headlines(*aligned, settings))
+        return cast(results.Evaluation, score_predictions(*aligned, settings, verifier))
     if not (model and input) or predictions or references:
         raise ShapedError("Give --model and --input, or --predictions and --references.")
+    if plot:
+        with extras.needed("plots", "--plot"):
+            from shaped_tf.evaluation import plot as picture
+        picture.check_free(plot)
     records = inputs.read_pairs(input, fields, other_references)
     headliner = load(model)
     from shaped_tf.evaluation.scoring import score_model
     from shaped_tf.inference.streaming import warn_truncated
 
     decoding = {"batch_size": batch_size, **DecodeOptions.pick(options)}
-    report = score_model(headliner, records, settings, decoding)
+    report = score_model(headliner, records, settings, decoding, verifier)
     warn_truncated(headliner, report["truncated"])
+    if plot:
+        picture.write(plot, report["coverage"])
     return cast(results.Evaluation, report)
 
 

@@ -49,7 +49,7 @@ class Client:
     def generate(
         self, text: str | Sequence[str], style: str = "", max_chars: int = 0, prefix: str = ""
     ) -> Row | list[Row]:
-        """Gives `headline`, `score`, `style_probs` and `style_used`. No style means the mixture."""
+        """Gives `headline`, `confidence` and the other outputs. No style means the mixture."""
         if max_chars or prefix:
             return self._each("constrained", text, style=style, max_chars=max_chars, prefix=prefix)
         return self._each("styled", text, style=style)
@@ -86,6 +86,10 @@ class Client:
         """Gives a headline's log-probability."""
         return self._each("score", text, headline=headline, style=style)["log_prob"]
 
+    def check(self, text: str, headline: str, style: str = "") -> Row:
+        """Gives anyone's headline its `confidence`, `unsupported` and `truncated`."""
+        return self._each("check", text, headline=headline, style=style)
+
     def styles(self) -> list[str]:
         """Lists the model's styles, in the order of `style_probs`."""
         return list(self.classify(""))
@@ -106,6 +110,9 @@ class Client:
     def _each(self, signature: str, text: str | Sequence[str], **others: Any) -> Any:
         texts = [text] if isinstance(text, str) else text
         rows = self.predict(signature, [{"text": lead, **others} for lead in texts])
+        for row in rows:
+            if "unsupported" in row:
+                row["unsupported"] = _unpadded(row["unsupported"])
         return rows[0] if isinstance(text, str) else rows
 
     def _call(self, suffix: str, body: Row | None = None) -> Row:
@@ -126,3 +133,7 @@ class Client:
             raise ServerError(
                 f"Cannot reach {self._url}: {getattr(error, 'reason', error)}"
             ) from error
+
+
+def _unpadded(values: list[Any]) -> list[Any]:
+    return [_unpadded(value) if isinstance(value, list) else value for value in values if value]

@@ -29,6 +29,8 @@ def make_command() -> cli.Command:
     command.flag("predictions", "Headlines, as `predict` writes them.")
     command.flag("references", "Records or plain text, line for line with the predictions.")
     command.flag("other_references", "Files that each hold one more reference, line for line.")
+    command.flag("verifier", "An entailment model that says which headlines are supported.")
+    command.flag("plot", "An SVG file to write, of precision against coverage.")
     command.flag("batch_size", "Leads decoded together.", int, default=32)
     command.flag("output_format", "How to print.", default="table", choices=("table", "json"))
     command.options("Measures:", EvaluateOptions)

@@ -29,10 +29,7 @@ def _as_json(record: Record, result: "Result", values: cli.Values) -> dict[str, 
     written = dataclasses.asdict(result)
     if values.get("n_best", 1) == 1:
         del written["alternatives"]
-    written = {name: value for name, value in written.items() if value is not None}
-    # The record may have a `headline` or a `score` of its own.
-    carried = {f"input_{name}" if name in written else name: v for name, v in record.fields.items()}
-    return carried | written
+    return record.with_results({name: v for name, v in written.items() if v is not None})
 
 
 def _predict(values: cli.Values) -> None:
@@ -63,6 +60,7 @@ def make_command() -> cli.Command:
     command.flag("prefix", "Words that every headline starts with.")
     command.flag("attention", "Add attention weights to jsonl output.", bool)
     command.flag("score_targets", "Give the log-probability of each record's own target.", bool)
+    command.flag("verifier", "An entailment model that reranks headlines and revises confidence.")
     command.flag("batch_size", "Leads decoded together.", int, default=32)
     command.flag("output_format", "What a line holds.", default="text", choices=("text", "jsonl"))
     command.options("Decoding. A model may store other defaults:", DecodeOptions)

@@ -79,6 +79,16 @@ class Scores(TypedDict):
     unsupported: NotRequired[float]
     reference_unsupported: NotRequired[float]
     baseline: NotRequired[dict[str, Any]]
+    supported: NotRequired[float]
+
+
+class Coverage(TypedDict):
+    """The percentage of headlines that a `min_confidence` keeps, and of those that are supported."""
+
+    min_confidence: float
+    coverage: float
+    precision: float
+    mean_confidence: float
 
 
 class Evaluation(Scores):
@@ -87,6 +97,8 @@ class Evaluation(Scores):
     measure: str
     byte_limit: int
     styles: dict[str, Scores]
+    verifier: NotRequired[str]
+    coverage: NotRequired[list[Coverage]]
     truncated: NotRequired[int]
     classifier: NotRequired[dict[str, Any] | None]
     style_control: NotRequired[dict[str, Any] | None]

@@ -13,8 +13,9 @@ from shaped_tf.common.moves import MOVES
 # Each may import only those before it.
 ORDER = [
     *("common", "keywords", "results", "client", "synthetic", "pitman_yor", "text", "records"),
-    *("morphology", "data", "preparation", "decoding", "layers", "models", "pretrained"),
-    *("inference", "evaluation", "training", "serving", "adaptation", "experiments", "api"),
+    *("morphology", "data", "preparation", "decoding", "checking", "layers", "models"),
+    *("pretrained", "inference", "evaluation", "training", "serving", "adaptation"),
+    *("experiments", "api"),
     *COMMANDS,
     *("__init__", "__main__"),
 ]

@@ -18,6 +18,7 @@ from shaped_tf.common import destination, storage
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.data import pipeline
 from shaped_tf.data.prepared import PreparedData
+from shaped_tf.inference.probing import wording_of
 from shaped_tf.models import directory, objective
 from shaped_tf.models.card import MODEL_DIRECTORY, WEIGHTS, ModelCard
 from shaped_tf.models.config import ModelConfig
@@ -27,10 +28,12 @@ from shaped_tf.preparation import samples, steps
 from shaped_tf.preparation.config import PrepareOptions
 from shaped_tf.records.record import Record, name_key
 from shaped_tf.text.spelling import KnownWords
+from shaped_tf.text.wording import Wording
 from shaped_tf.training.cluster import roles
 from shaped_tf.training.config import TrainOptions
 
 _BATCH_SIZE = 32
+_MODEL = "model"
 _MOST_VALID_PAIRS = 200
 _RATES = {"private": 0.02, "all": 0.003}
 logger = logging.getLogger(__name__)
@@ -45,7 +48,7 @@ def add_style(
     check_empty = functools.partial(destination.check_whole, output_dir, "output_dir")
     check_empty()
     old, exemplars = directory.load(model_dir), Exemplars.read(model_dir)
-    config = old.model.config
+    config, wording = old.model.config, wording_of(model_dir, old)
     with tempfile.TemporaryDirectory() as scratch:
         data = _prepare(pairs, old, scratch, options)
         keys = [name_key(name) for name in config.styles]
@@ -57,7 +60,8 @@ def add_style(
         logger.info("Starting %s from %s.", style, config.styles[start])
         features = Exemplars.draw(old.model, data).features[:, : exemplars.features.shape[1]]
         odds = recognition.fit(exemplars, features, options.max_takeover)
-        learned = _learn(old, start, data, scratch, options, started)
+        learned = _learn(old, wording, start, data, scratch, options, started)
+        fixed = wording_of(os.path.join(scratch, _MODEL)).fixed.get(style, [])
         words = KnownWords.of(data.known_words().keys, len(config.styles))
 
     summary = {
@@ -72,6 +76,8 @@ def add_style(
         weights = surgery.grown(old.model, learned.model, odds.weights, odds.bias)
         storage.write_arrays(storage.join(folder, WEIGHTS), weights)
         directory.write_vocabulary(folder, old.vocabulary, old.known_words.joined(words))
+        # More ordinary words would change what the old styles write.
+        directory.write_wording(folder, wording.joined(Wording(fixed={style: fixed})))
         numbers = np.full(len(features), len(config.styles), np.int32)
         Exemplars(*map(np.concatenate, zip(exemplars, (features, numbers), strict=True))).write(
             folder
@@ -121,6 +127,7 @@ def _nearest(model: Shaped, data: PreparedData) -> int:
 
 def _learn(
     old: directory.Trained,
+    wording: Wording,
     start: int,
     data: PreparedData,
     scratch: str,
@@ -131,13 +138,14 @@ def _learn(
     keras.utils.set_random_seed(options.seed)
     single, folder = (
         surgery.single_style(old.model, start, data.styles[0]),
-        os.path.join(scratch, "model"),
+        os.path.join(scratch, _MODEL),
     )
     storage.makedirs(folder)
     storage.write_arrays(os.path.join(folder, WEIGHTS), surgery.arrays(single))
     directory.write_vocabulary(
         folder, old.vocabulary, old.known_words._replace(since=0 * old.known_words.since)
     )
+    directory.write_wording(folder, wording)
     dataclasses.replace(old.model_card, config=single.config, length_penalties=None).write(folder)
 
     max_steps = options.max_steps or int(np.clip(data.pairs("train") // 4, 200, 500))

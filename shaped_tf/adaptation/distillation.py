@@ -16,6 +16,7 @@ from shaped_tf.records.record import Record
 
 LEADS_PER_PART = 512
 _PART = re.compile(r"part-(\d+)-[0-9a-f]{8}\.jsonl")
+_LATER = ("grounded", "caution", "min_confidence")
 logger = logging.getLogger(__name__)
 
 
@@ -42,6 +43,8 @@ def distill(
         return [style for style in chosen if own in (None, style)]
 
     settings = teacher.options.replace(**teacher.options.pick(decoding)).to_dict()
+    # Where they were not asked for, parts keep the names that they had before these options.
+    settings = {k: v for k, v in settings.items() if k not in _LATER or decoding.get(k) is not None}
     storage.makedirs(output_dir)
     found = filter(None, map(_PART.fullmatch, storage.listdir(output_dir)))
     unchecked = {match[0]: int(match[1]) for match in found}
@@ -80,4 +83,4 @@ def _write_part(
     leads, styles = [lead for lead, _ in jobs], [style for _, style in jobs]
     written = zip(leads, teacher.generate(leads, styles, **decoding), styles, strict=True)
     pairs = (Record(lead, result.headline, style) for lead, result, style in written)
-    storage.write_bytes(path, samples.to_jsonl(pairs))
+    storage.write_bytes(path, samples.to_jsonl(pair for pair in pairs if pair.target))

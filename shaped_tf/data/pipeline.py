@@ -17,6 +17,7 @@ from shaped_tf.text import tokens
 from shaped_tf.text.tokenizer import Tokenizer
 
 Batch = dict[str, tf.Tensor]
+Filter = Callable[[Batch], Batch]
 BATCH_SPEC = {
     "source": tf.TensorSpec([None, None], tf.int32),
     "target": tf.TensorSpec([None, None], tf.int32),
@@ -83,13 +84,16 @@ def _parsed(serialized: tf.data.Dataset, data: PreparedData) -> tf.data.Dataset:
     return serialized.batch(_PARSE_BATCH).map(chosen)
 
 
-def _pairs(serialized: tf.data.Dataset, data: PreparedData, shape: BatchShape) -> tf.data.Dataset:
+def _pairs(
+    serialized: tf.data.Dataset, data: PreparedData, shape: BatchShape, select: Filter | None = None
+) -> tf.data.Dataset:
     def pack(batch: Batch) -> Batch:
-        return {
+        packed = {
             "source": pack_source(batch["source"], shape.max_source_length),
             "target": pack_target(batch["target"], shape.max_target_length),
             "style": batch["style"],
         }
+        return select(packed) if select else packed
 
     return _parsed(serialized, data).map(pack).unbatch()
 
@@ -131,12 +135,14 @@ def training_batches(data: PreparedData, shape: BatchShape, seed: int = 0) -> tf
     return _batched(_shuffled_shards(data, seed), data, shape)
 
 
-def training_epochs(data: PreparedData, shape: BatchShape) -> Callable[[int], tf.data.Dataset]:
-    """Gives `training_batches` as a function of the seed.
+def training_epochs(
+    data: PreparedData, shape: BatchShape, select: Filter | None = None
+) -> Callable[[int], tf.data.Dataset]:
+    """Gives `training_batches`, of the pairs that `select` keeps, as a function of the seed.
 
     It traces the pipeline once, which takes longer than a small corpus's whole epoch.
     """
-    batched = tf.function(lambda examples: _batched(examples, data, shape), autograph=False)
+    batched = tf.function(lambda examples: _batched(examples, data, shape, select), autograph=False)
     return lambda seed: batched(_shuffled_shards(data, seed))
 
 
@@ -150,8 +156,10 @@ def _shuffled_shards(data: PreparedData, seed: int) -> tf.data.Dataset:
     return serialized.shuffle(_SHUFFLE_BUFFER, seed + 1, reshuffle_each_iteration=False)
 
 
-def _batched(serialized: tf.data.Dataset, data: PreparedData, shape: BatchShape) -> tf.data.Dataset:
-    return _bucketed(_pairs(serialized, data, shape), data, "train", shape.size)
+def _batched(
+    serialized: tf.data.Dataset, data: PreparedData, shape: BatchShape, select: Filter | None = None
+) -> tf.data.Dataset:
+    return _bucketed(_pairs(serialized, data, shape, select), data, "train", shape.size)
 
 
 def _examples(data: PreparedData, split: str) -> tf.data.Dataset:

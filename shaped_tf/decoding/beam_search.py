@@ -268,7 +268,8 @@ class _Searcher:
         progress = alive.progress
         if grounding and progress:
             review = tf.nest.map_structure(chosen, review)
-            progress = grounding.advance(inherited(progress.run), review, last, forced[:, 0])
+            before = tf.nest.map_structure(inherited, progress)
+            progress = grounding.advance(before, review, last, forced[:, 0])
         return _Alive(
             draft=draft.extended(last, word, self._rules.forms),
             log_prob=tf.maximum(inherited(alive.log_prob) + chosen(log_probs), IMPOSSIBLE),

@@ -47,9 +47,10 @@ class DecodeOptions(Options):
         "Copy values whole, and write no number, name or quotation that the lead lacks. "
         "Preset paper turns it off.",
     )
-    added_word_cost: float = option(
-        2.0,
-        "With grounded: log-probability that search gives up for each other word the lead lacks.",
+    caution: float = option(
+        1.0,
+        "With grounded: how hard search avoids words that the lead lacks, and jumps between its "
+        "parts. 0 rephrases most freely.",
         least=0,
         most=100,
     )

@@ -10,6 +10,7 @@ import regex
 import tensorflow as tf
 
 from shaped_tf.decoding import lexicon
+from shaped_tf.decoding.jumps import K, Jumps
 from shaped_tf.decoding.lexicon import ABSENT, BEGUN, FRAGMENT, WHOLE, WordSet
 from shaped_tf.text import english, scripts, segments, tokens, values
 from shaped_tf.text.vocabulary import Vocabulary
@@ -24,6 +25,7 @@ _LOWER_CASE = r"[a-z]+(?:-[a-z]*)*(?:'[a-z][a-z]?)?"
 _NUMBER = rf"(?:.*-)?{english.any_of(english.NUMBERS)}(?:-.*)?"
 _OPEN_QUOTATION = rf"{values.OPENING}*'.*"
 _CLOSED_QUOTATION = rf".*[^ '(\[]'{values.CLOSING}*"
+_STRAY_QUOTE = rf"[^']*[^'sS]'{values.CLOSING}*"
 _LOOSE_END = r".*[,;:(\[<=>&|/\-\x{2013}\x{2014}]|[(\[][^)\]]*"
 _LINK = f"(?i:{english.any_of(english.LINKS)})"
 
@@ -36,6 +38,9 @@ class Tables(NamedTuple):
     first_surfaces: tf.Tensor
     """The same without the space before them."""
     starts_word: tf.Tensor
+    starts_claim: tf.Tensor
+    """Whether it starts a word, and is not a filler by itself."""
+    is_colon: tf.Tensor
     is_byte: tf.Tensor
     fillers: WordSet
     ordinary: WordSet
@@ -52,6 +57,8 @@ class Tables(NamedTuple):
             for surface in vocabulary.surfaces
         ]
         pieces = np.arange(len(surfaces)) // tokens.FORMS
+        fillers = {word.encode() for word in english.FUNCTION}
+        is_filler = np.array([surface.strip().lower() in fillers for surface in surfaces])
         ordinary, unlisted = set(wording.ordinary), _LOWER_CASE
         if vocabulary.cased:
             ordinary.update(filter(can_be_ordinary, vocabulary.lower_case_words))
@@ -62,6 +69,8 @@ class Tables(NamedTuple):
             surfaces=tf.constant(surfaces),
             first_surfaces=tf.constant([surface.removeprefix(b" ") for surface in surfaces]),
             starts_word=tf.constant(vocabulary.starts_word | (pieces == tokens.END)),
+            starts_claim=tf.constant(vocabulary.starts_word & ~is_filler),
+            is_colon=tf.constant([surface.endswith(b":") for surface in surfaces]),
             is_byte=tf.constant(np.isin(pieces, vocabulary.byte_pieces)),
             fillers=lexicon.of_fillers(),
             ordinary=lexicon.of_words(sorted(ordinary)),
@@ -70,7 +79,7 @@ class Tables(NamedTuple):
 
 
 class Progress(NamedTuple):
-    """Where each hypothesis stands. All are `[batch, beams]`, and `run` has a third axis."""
+    """Where each hypothesis stands. All are `[batch, beams]`, and the last two have a third axis."""
 
     unit: tf.Tensor
     """The unit being written, with its punctuation."""
@@ -82,8 +91,12 @@ class Progress(NamedTuple):
     """Whether it has left the text's words, and has paid for that."""
     owed: tf.Tensor
     """What ending it here would cost."""
+    place: tf.Tensor
+    """Where it stands in the text."""
     run: tf.Tensor
     """For each token of the text, how many of the latest pieces repeat those that end there."""
+    landing: tf.Tensor
+    """For each token of the text, what it would cost to go on there."""
 
 
 class Review(NamedTuple):
@@ -106,15 +119,16 @@ class Grounding(NamedTuple):
         source: `[batch, length]`, the texts' tokens between START and two of padding.
         rows: `[batch, 1, 1]`, each text's row in `text_words`.
         enforced: If false, nothing is barred or costs anything.
-        added_word_cost: What an ordinary word costs if the text lacks it.
+        caution: Scales what jumps cost, and ordinary words that the text lacks.
     """
 
     tables: Tables
     text_words: WordSet
     source: tf.Tensor
+    jumps: Jumps
     rows: tf.Tensor
     enforced: tf.Tensor
-    added_word_cost: tf.Tensor
+    caution: tf.Tensor
 
     @classmethod
     def of(
@@ -123,24 +137,40 @@ class Grounding(NamedTuple):
         text_words: WordSet,
         source: tf.Tensor,
         enforced: tf.Tensor,
-        added_word_cost: tf.Tensor,
+        caution: tf.Tensor,
     ) -> "Grounding":
         """Makes the rule for texts that are given as words and as `[batch, length]` tokens."""
         source = tf.pad(source, [[0, 0], [1, 0]], constant_values=tokens.START * tokens.FORMS)
         rows = tf.range(tf.shape(source)[0])[:, None, None]
         source = tf.pad(source, [[0, 0], [0, 2]])
-        return cls(tables, text_words, source, rows, enforced, added_word_cost)
+        jumps = Jumps.of(source, tables.surfaces, tables.starts_word)
+        caution = tf.where(enforced, caution, 0.0)
+        return cls(tables, text_words, source, jumps, rows, enforced, caution)
 
     def take(self, rows: tf.Tensor) -> "Grounding":
         """Keeps some rows of the batch."""
-        return self._replace(source=tf.gather(self.source, rows), rows=tf.gather(self.rows, rows))
+        return self._replace(
+            source=tf.gather(self.source, rows),
+            jumps=self.jumps.take(rows),
+            rows=tf.gather(self.rows, rows),
+        )
 
     def start(self, beams: tf.Tensor) -> Progress:
         """Gives the progress of empty hypotheses."""
         batch, length = tf.unstack(tf.shape(self.source), 2)
         no = tf.zeros([batch, beams], tf.bool)
         run = tf.zeros([batch, beams, 1], tf.int32) + tf.one_hot(0, length, dtype=tf.int32)
-        return Progress(tf.fill([batch, beams], ""), ~no, no, no, tf.zeros([batch, beams]), run)
+        place = tf.zeros([batch, beams], tf.int32)
+        return Progress(
+            unit=tf.fill([batch, beams], ""),
+            whole=~no,
+            copying=no,
+            added=no,
+            owed=tf.zeros([batch, beams]),
+            place=place,
+            run=run,
+            landing=self.jumps.landing(place),
+        )
 
     def guide(self, progress: Progress) -> tuple[tf.Tensor, tf.Tensor]:
         """Gives the text's token after the stretch being copied, or 0 if no value needs it.
@@ -162,9 +192,11 @@ class Grounding(NamedTuple):
         dangling = tf.strings.regex_full_match(progress.unit, _LOOSE_END)
         dangling |= tf.strings.regex_full_match(progress.unit, _LINK) & unsure
         cost = progress.owed - _DANGLING_COST * tf.cast(dangling, tf.float32)
+        cut = tf.gather(self.jumps.ending, progress.place, batch_dims=1)
+        cost -= self.caution * cut * (1 - tf.exp(end_log_prob))
         return tf.where(self.enforced, tf.where(progress.whole, cost, BARRED), 0.0)
 
-    def review(self, progress: Progress, ids: tf.Tensor) -> Review:
+    def review(self, progress: Progress, ids: tf.Tensor, log_probs: tf.Tensor) -> Review:
         """Tries `[batch, beams, count]` tokens after each hypothesis."""
         tables = self.tables
         unit, whole, _, added, owed = (tf.expand_dims(x, 2) for x in progress[:5])
@@ -189,15 +221,18 @@ class Grounding(NamedTuple):
             as_ordinary = tf.where(is_ordinary, tf.constant(WHOLE, tf.int64), as_ordinary)
         leaves = tf.minimum(in_text, as_filler) == ABSENT
         pays = leaves & (fresh | ~added)
-        cost = tf.where(fresh, owed, 0.0) - self.added_word_cost * tf.cast(pays, tf.float32)
+        cost = tf.where(fresh, owed, 0.0) - self.caution * K.ADDED * tf.cast(pays, tf.float32)
+        # A jump that the model is sure of, as in a style's template, costs nothing.
+        doubt = tf.where(tf.gather(tables.starts_claim, ids), 1 - tf.exp(log_probs), 0.0)
+        cost -= self.caution * doubt * self.jumps.costs(progress.landing, ids)
         cost = tf.where(leaves & (as_ordinary == ABSENT), BARRED, cost)
         cost = tf.where(self.enforced, cost, 0.0)
         return Review(cost, longer, core, in_text, as_filler, as_ordinary, leaves)
 
     def advance(
-        self, run: tf.Tensor, chosen: Review, token: tf.Tensor, forced: tf.Tensor
+        self, before: Progress, chosen: Review, token: tf.Tensor, forced: tf.Tensor
     ) -> Progress:
-        """Gives the progress after a `[batch, beams]` token, from its `Review` and the old `run`.
+        """Gives the progress after a `[batch, beams]` token, from its `Review`.
 
         Args:
             forced: Where the token is the user's own, which is never questioned.
@@ -207,15 +242,22 @@ class Grounding(NamedTuple):
         ordinary = (chosen.as_ordinary == WHOLE) & (chosen.in_text != FRAGMENT)
         whole = supported | (ordinary & ~matches(chosen.core, _NUMBER))
         whole &= ~matches(chosen.unit, _OPEN_QUOTATION) | matches(chosen.unit, _CLOSED_QUOTATION)
+        whole &= ~matches(chosen.unit, _STRAY_QUOTE)
         owes = ~(supported | chosen.added | forced)
         same = tf.expand_dims(token // tokens.FORMS, 2) == self.source[:, None] // tokens.FORMS
+        run = (tf.roll(before.run, 1, axis=2) + 1) * tf.cast(same, tf.int32)
+        starts_claim = tf.gather(self.tables.starts_claim, token)
+        place = self.jumps.follow(before.place, before.landing, run, starts_claim)
+        place = tf.where(tf.gather(self.tables.is_colon, token), 0, place)
         return Progress(
             unit=tf.where(forced & (chosen.in_text == ABSENT), "", chosen.unit),
             whole=whole | forced,
             copying=~whole & (chosen.in_text <= BEGUN),
             added=chosen.added,
-            owed=-self.added_word_cost * tf.cast(owes, tf.float32),
-            run=(tf.roll(run, 1, axis=2) + 1) * tf.cast(same, tf.int32),
+            owed=-self.caution * K.ADDED * tf.cast(owes, tf.float32),
+            place=place,
+            run=run,
+            landing=self.jumps.landing(place),
         )
 
     def ranks(
@@ -228,7 +270,7 @@ class Grounding(NamedTuple):
                 of everything that may not be written.
             log_probs: Theirs, and `BARRED` for those that other constraints forbid.
         """
-        review = self.review(progress, ids)
+        review = self.review(progress, ids, log_probs)
         guide, is_skipped = self.guide(progress)
         others, own = tf.split(log_probs + review.cost, [-1, 1], axis=2)
         others = tf.where(ids[:, :, :-1] == tf.expand_dims(guide, 2), BARRED, others)

@@ -77,12 +77,8 @@ def of_fillers() -> WordSet:
     return of_words((*english.FUNCTION, *_SYMBOLS))
 
 
-def of_texts(texts: tf.Tensor, fixed: Units, begun: bool = True) -> WordSet:
-    """Makes the set of what clean `[batch]` texts offer, and of each row's fixed wording.
-
-    Args:
-        begun: Whether to hold beginnings and quotations too, which only a search needs.
-    """
+def of_texts(texts: tf.Tensor, fixed: Units) -> WordSet:
+    """Makes the set of what clean `[batch]` texts offer, and of each row's fixed wording."""
 
     def group(units: Units, kind: int, exact: bool = False) -> tuple[tf.Tensor, tf.Tensor, int]:
         return hashes(units.strings, exact), units.rows, kind
@@ -93,17 +89,12 @@ def of_texts(texts: tf.Tensor, fixed: Units, begun: bool = True) -> WordSet:
     tied = values.tied(texts)
     offer = values.offer(tied)
     units, endings = Units.joined(folded(offer.units), fixed), folded(offer.endings)
-    groups = [
-        group(Units.joined(units, endings), WHOLE),
+    starts, excerpts = values.excerpts(folded(values.quotations(tied)))
+    return WordSet.of(
+        group(Units.joined(units, endings, excerpts), WHOLE),
         group(offer.addresses, WHOLE, exact=True),
         group(folded(offer.fragments), FRAGMENT),
-    ]
-    if begun:
-        starts, excerpts = values.excerpts(folded(values.quotations(tied)))
-        groups += [
-            group(excerpts, WHOLE),
-            group(values.beginnings(Units.joined(units, starts)), BEGUN),
-            group(values.beginnings(endings, depth=4), BEGUN),
-            group(values.beginnings(offer.addresses), BEGUN, exact=True),
-        ]
-    return WordSet.of(*groups)
+        group(values.beginnings(Units.joined(units, starts)), BEGUN),
+        group(values.beginnings(endings, depth=4), BEGUN),
+        group(values.beginnings(offer.addresses), BEGUN, exact=True),
+    )

@@ -203,7 +203,7 @@ def _grounded(
     )
     stuck = ~forced & (tf.reduce_max(ranks, axis=2) < search.IMPOSSIBLE / 2)
     chosen = chosen._replace(token=tf.where(stuck, tokens.END * tokens.FORMS, chosen.token))
-    return chosen, grounding.advance(progress.run, review, chosen.token, forced)
+    return chosen, grounding.advance(progress, review, chosen.token, forced)
 
 
 def _noise(seeds: tf.Tensor, count: tf.Tensor, steps: tf.Tensor) -> tf.Tensor:

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from shaped_tf.evaluation import bootstrap, style_judge
+from shaped_tf.common.errors import ShapedError
+from shaped_tf.evaluation import bootstrap, style_judge, support
 from shaped_tf.evaluation.config import EvaluateOptions
 from shaped_tf.evaluation.faithfulness import Names
 from shaped_tf.evaluation.rouge import NAMES, rouge
@@ -30,12 +31,18 @@ def pair_scores(
 
 
 def score_headlines(
-    headlines: Sequence[str], records: Sequence[Record], options: EvaluateOptions
+    headlines: Sequence[str],
+    records: Sequence[Record],
+    options: EvaluateOptions,
+    supported: np.ndarray | None = None,
 ) -> Report:
     """Scores one headline for each record, overall and in `styles`.
 
     Where the records have sources, it adds `baseline`, the first words of each, and the share of
     headlines with an unsupported name or number.
+
+    Args:
+        supported: Whether each headline is, if that is known.
     """
     targets = [record.target for record in records]
     scores, cased = (pair_scores(headlines, records, options, case) for case in (False, True))
@@ -43,6 +50,8 @@ def score_headlines(
         "words": np.array([len(headline.split()) for headline in headlines]),
         "reference_words": np.array([len(target.split()) for target in targets]),
     }
+    if supported is not None:
+        means["supported"] = 100 * supported
     baseline = None
     if any(record.source for record in records):
         leads = [record.source for record in records]
@@ -75,16 +84,37 @@ def score_headlines(
     return {**summary(np.ones(len(records), bool)), **method, "styles": by_style}
 
 
+def score_predictions(
+    headlines: Sequence[str],
+    records: Sequence[Record],
+    options: EvaluateOptions,
+    verifier: str | None,
+) -> Report:
+    """Adds to `score_headlines` the share that a verifier, if there is one, finds supported."""
+    if not verifier:
+        return score_headlines(headlines, records, options)
+    if not any(record.source for record in records):
+        raise ShapedError("--verifier needs references that have their sources.")
+    supported = support.entailed(verifier, headlines, records)
+    return {**score_headlines(headlines, records, options, supported), "verifier": verifier}
+
+
 def score_model(
     model: "Headliner",
     records: Sequence[Record],
     options: EvaluateOptions,
     decoding: Mapping[str, Any],
+    verifier: str | None = None,
 ) -> Report:
-    """Adds to `score_headlines` what needs the model: `classifier` and `style_control`."""
+    """Adds to `score_headlines` what needs the model: `coverage`, `classifier` and `style_control`.
+
+    Args:
+        verifier: The entailment model that says which headlines are supported. It has no say in
+            them. Without it, they are those for which the model lists nothing as `unsupported`.
+    """
     styles = styles_asked(model, records, options)
     results = model.generate([record.source for record in records], styles, **decoding)
-    return score_results(model, records, results, options, decoding)
+    return score_results(model, records, results, options, decoding, verifier)
 
 
 def styles_asked(
@@ -102,11 +132,17 @@ def score_results(
     results: Sequence["Result"],
     options: EvaluateOptions,
     decoding: Mapping[str, Any],
+    verifier: str | None = None,
 ) -> Report:
     """Does what `score_model` does, given what the model wrote for the records."""
-    report = score_headlines([result.headline for result in results], records, options)
+    headlines = [result.headline for result in results]
+    supported = np.array([bool(result.headline) and not result.unsupported for result in results])
+    if verifier:
+        supported = support.entailed(verifier, headlines, records)
     return {
-        **report,
+        **score_headlines(headlines, records, options, supported),
+        "verifier": verifier or "",
+        "coverage": support.coverage([result.confidence for result in results], supported),
         "truncated": sum(result.truncated for result in results),
         "classifier": _classifier(model, records, results),
         "style_control": _style_control(model, records, options, decoding),

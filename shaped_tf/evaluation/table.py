@@ -5,6 +5,7 @@ from typing import Any
 
 from shaped_tf.common.text_table import aligned
 from shaped_tf.evaluation.rouge import NAMES
+from shaped_tf.evaluation.support import ENTAILED
 
 Report = Mapping[str, Any]
 
@@ -13,6 +14,8 @@ def format_report(report: Report) -> str:
     """Lays out what `score_headlines` or `score_model` returned."""
     groups = [("all", report), *report["styles"].items()]
     sections = [_rouge(groups), _measures(groups, report.get("style_control"))]
+    if "supported" in report:
+        sections.append(_support(groups))
     if (classifier := report.get("classifier")) and classifier["confusion"]:
         sections.append(_confusion(classifier))
     return "\n\n".join(sections)
@@ -59,6 +62,23 @@ def _measures(groups: list[tuple[str, Report]], control: Report | None) -> str:
         rows[1][4] += f" ({control['references']:.1f}%)"
     used = [i for i, cell in enumerate(rows[1]) if cell]
     return "\n".join([aligned([[row[i] for i in used] for row in rows], left=1), *notes])
+
+
+def _support(groups: list[tuple[str, Report]]) -> str:
+    report = groups[0][1]
+    rows = [["style", "supported"], *([name, f"{g['supported']:.1f}%"] for name, g in groups)]
+    method = "the model finds no word of it unsupported. --verifier asks for a second opinion"
+    if report.get("verifier"):
+        method = f"{report['verifier']} finds it entailed, with a probability over {ENTAILED}"
+    tables = [f"{aligned(rows, left=1)}\nSupported: {method}."]
+    if points := report.get("coverage"):
+        rows = [["min_confidence", "kept", "supported, of those"]]
+        rows += [
+            [f"{p['min_confidence']:.2f}", f"{p['coverage']:.0f}%", f"{p['precision']:.1f}%"]
+            for p in points
+        ]
+        tables.append(aligned(rows, left=1))
+    return "\n\n".join(tables)
 
 
 def _confusion(classifier: Report) -> str:

@@ -61,6 +61,7 @@ class Runner:
         self._training = {
             # One dropout for all, or the private models' smaller corpora would choose another.
             "dropout": default_dropout(corpus.data.pairs("train")),
+            "min_support": 0.0,  # The paper's systems learn from every pair.
             **PRESETS[flags.get("preset", "small")],
             **flags,
             # Every system takes all its steps, and none gets a length penalty by style.
@@ -147,7 +148,9 @@ class Runner:
             self._loaded[key] = self._model(system.training, seed, corpus)
         model, summaries = self._loaded[key]
         options = EvaluateOptions(**EvaluateOptions.pick(self._flags))
-        tests = trial.score(model, system, corpus, options, DecodeOptions.pick(self._flags))
+        # Grounding would hide what the systems differ in.
+        decoding = {"grounded": False, **DecodeOptions.pick(self._flags)}
+        tests = trial.score(model, system, corpus, options, decoding)
         result = {"format_version": FORMAT_VERSION, "seed": seed, "training": summaries, **tests}
         if name in _WITH_TEXTS and seed == self._training.get("seed", 0):
             result["texts"] = [(record.source, record.target) for record in corpus.seen]

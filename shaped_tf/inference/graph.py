@@ -7,17 +7,18 @@ from typing import Any
 
 import tensorflow as tf
 
+from shaped_tf.checking import confidence
 from shaped_tf.data import pipeline
 from shaped_tf.decoding import grounding, lexicon, search
 from shaped_tf.decoding.beam_search import Beam, beam_search
-from shaped_tf.decoding.lexicon import FixedWording
+from shaped_tf.decoding.lexicon import FixedWording, WordSet
 from shaped_tf.decoding.sampling import Sampler, sample
 from shaped_tf.decoding.speller import Speller
 from shaped_tf.inference.request import PENALTIES, REQUEST, SCALAR, STRINGS, TOKENS, WEIGHTS
 from shaped_tf.inference.stepper import ModelStepper
 from shaped_tf.models.prediction import Routes
 from shaped_tf.models.shaped import Encoded, Shaped
-from shaped_tf.text import segments, tokens, values
+from shaped_tf.text import segments, stems, tokens, values
 from shaped_tf.text.spelling import KnownWords
 from shaped_tf.text.tokenizer import Tokenizer
 from shaped_tf.text.vocabulary import Vocabulary
@@ -25,6 +26,8 @@ from shaped_tf.text.wording import Wording
 
 Tensors = dict[str, tf.Tensor]
 
+_KEYS = tf.TensorSpec([1, None], tf.int64)
+_STRING_ROWS = tf.TensorSpec([None, None], tf.string)
 _MAX_BYTES = 2**18  # Enough for the longest source that a model may read.
 _BYTES_PER_TOKEN = 12  # More than any text averages.
 
@@ -70,10 +73,13 @@ class Inference(tf.Module):
         self._grounding_tables = lambda: tables
         self._fixed = FixedWording(wording or Wording(), model.config.styles)
         self._tokenize = _graph(self._clean_tokens, [STRINGS])
+        self._offered = _graph(self._offered_words, [STRINGS, WEIGHTS])
+        self._judge = _graph(self._judge_headlines, [STRINGS, _KEYS, _STRING_ROWS, WEIGHTS])
         self.search = _graph(self._search, REQUEST)
         self.sample = _graph(self._sample, REQUEST)
         self.classify = _graph(self._classify, [STRINGS])
         self.score = _graph(self._score, [STRINGS, WEIGHTS, STRINGS, PENALTIES, SCALAR])
+        self.check = _graph(self._check, [STRINGS, WEIGHTS, STRINGS, SCALAR])
         self.align = _graph(self._align, [STRINGS, WEIGHTS, TOKENS, SCALAR])
 
     def _clean_tokens(self, text: tf.Tensor) -> tf.Tensor:
@@ -87,6 +93,15 @@ class Inference(tf.Module):
         ids = self._tokenize(text)
         source = pipeline.pack_source(ids, self._model().config.max_source_length)
         return self._model().encode(source, given), pipeline.lengths(ids)
+
+    def _offered_words(self, read: tf.Tensor, mixture: tf.Tensor) -> tf.Tensor:
+        return lexicon.of_texts(read, self._fixed.of_rows(mixture)).keys
+
+    def _judge_headlines(
+        self, read: tf.Tensor, offered: tf.Tensor, headlines: tf.Tensor, log_prob: tf.Tensor
+    ) -> Tensors:
+        evidence = confidence.Evidence(read, WordSet(offered), self._grounding_tables().ordinary)
+        return confidence.judge(evidence, headlines, log_prob)
 
     def _classify(self, text: tf.Tensor) -> tf.Tensor:
         with self._weights():
@@ -123,6 +138,7 @@ class Inference(tf.Module):
             speller = Speller.of(encoded.source // tokens.FORMS, *words, settings["whole_words"])
             grounded = settings["grounded"] & self._grounds
             read = values.first_bytes(text, _BYTES_PER_TOKEN * model.config.max_source_length)
+            offered = self._offered(read, mixture)
             rules = search.Constraints(
                 search.TokenTables(*self._tables),
                 speller,
@@ -138,19 +154,21 @@ class Inference(tf.Module):
                 ),
                 grounding.Grounding.of(
                     self._grounding_tables(),
-                    lexicon.of_texts(read, self._fixed.of_rows(mixture)),
+                    WordSet(offered),
                     encoded.source,
                     grounded,
-                    settings["added_word_cost"],
+                    settings["caution"],
                 ),
             )
             found = find(ModelStepper(model, encoded, mixture), rules)
-        blank = (lengths == 0) | (grounded & ~values.has_content(read))
+        blank = (lengths == 0) | (grounded & ~stems.has_content(read))
         blank = blank[:, None]
         first = tf.range(settings["count"]) == 0
         ids = tf.where(blank[..., None], tokens.PAD, found.ids)
+        headlines = segments.single_spaced(self._tokenizer.detokenize(ids))
         return {
-            "headline": segments.single_spaced(self._tokenizer.detokenize(ids)),
+            **self._judge(read, offered, headlines, found.log_prob),
+            "headline": headlines,
             "ids": ids,
             "found": first | (~blank & (found.score > search.IMPOSSIBLE / 2)),
             "score": tf.where(blank, 0.0, found.score),
@@ -172,6 +190,20 @@ class Inference(tf.Module):
         log_prob, penalty = aligned["log_prob"], tf.linalg.matvec(aligned["mixture"], penalties)
         score = search.penalized(log_prob, pipeline.lengths(ids), penalty)
         return {"log_prob": log_prob, "score": score}
+
+    def _check(
+        self,
+        text: tf.Tensor,
+        style_weights: tf.Tensor,
+        headline: tf.Tensor,
+        min_style_weight: tf.Tensor,
+    ) -> Tensors:
+        """Judges one headline for each text, as `search` judges `[batch, 1]` of its own."""
+        ids = self._tokenize(headline)[:, : self._max_scored]
+        aligned = self.align(text, style_weights, ids, min_style_weight)
+        read = values.first_bytes(text, confidence.LONGEST_TEXT)
+        offered = self._offered(read, aligned["mixture"])
+        return self._judge(read, offered, headline[:, None], aligned["log_prob"][:, None])
 
     def _align(
         self, text: tf.Tensor, style_weights: tf.Tensor, ids: tf.Tensor, min_style_weight: tf.Tensor

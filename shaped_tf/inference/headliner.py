@@ -1,20 +1,18 @@
 """A loaded model, as Python programs use it."""
 
-import concurrent.futures
 import dataclasses
 import logging
 import math
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar, Unpack, overload
+from collections.abc import Mapping, Sequence
+from typing import Any, Unpack, overload
 
 import numpy as np
 import tensorflow as tf
 
-from shaped_tf.common import runtime
 from shaped_tf.common.errors import ShapedError
-from shaped_tf.common.iterables import batched
-from shaped_tf.inference import request
-from shaped_tf.inference.result import Alternative, Attention, Result
+from shaped_tf.inference import batching, request, verifying
+from shaped_tf.inference.batching import as_texts, in_batches, one_each, strings
+from shaped_tf.inference.result import Alternative, Attention, Result, Verdict
 from shaped_tf.keywords import GenerateKeywords
 from shaped_tf.models.card import AnyCard, ModelCard
 from shaped_tf.records.record import name_key
@@ -22,8 +20,7 @@ from shaped_tf.records.record import name_key
 Style = str | Mapping[str, float] | None
 """A style's name, weights for a blend of styles, or None for the classifier's mixture."""
 
-T = TypeVar("T")
-BATCH_SIZE = 32
+BATCH_SIZE = batching.BATCH_SIZE
 logger = logging.getLogger(__name__)
 
 
@@ -71,22 +68,28 @@ class Headliner:
         Args:
             style: One `Style` for all leads, or one each. An unknown name gets the mixture.
             **options: Fields of `DecodeOptions`; `prefix`, the words to start with, for all leads
-                or one each; `attention`, true to fill that field; and `batch_size`.
+                or one each; `attention`, true to fill that field; `verifier`, the name of an
+                entailment model that reranks the beam; and `batch_size`.
         """
-        texts = _texts(text)
-        prefixes = _each(options.pop("prefix", None) or "", len(texts), "prefix")
+        texts = as_texts(text)
+        prefixes = one_each(options.pop("prefix", None) or "", len(texts), "prefix")
         with_attention = options.pop("attention", False)
         batch_size = options.pop("batch_size", None)
-        settings = self.options.replace(**options)
+        verifier = options.pop("verifier", None)
+        asked = self.options.replace(**options)
+        settings = verifying.whole_beam(asked) if verifier else asked
         weights = self._weights(style, len(texts))
+        reranker = verifying.Reranker(verifier, asked) if verifier else None
 
         def run(rows: list[int]) -> list[Result]:
-            batch = _strings(texts, rows), tf.constant(weights[rows])
+            batch = strings(texts, rows), tf.constant(weights[rows])
             budget = tf.fill([len(rows)], settings.max_chars)
             outputs = request.generate(
-                self._functions, *batch, budget, _strings(prefixes, rows), settings, self.model_card
+                self._functions, *batch, budget, strings(prefixes, rows), settings, self.model_card
             )
             found = {name: value.numpy() for name, value in outputs.items()}
+            if reranker:
+                found = reranker.rerank([texts[row] for row in rows], found)
             results = [self._result(found, i, weights[row]) for i, row in enumerate(rows)]
             if with_attention:
                 least = tf.constant(settings.min_style_weight, tf.float32)
@@ -94,7 +97,7 @@ class Headliner:
                 results = _with_attention(results, aligned)
             return results
 
-        results = _in_batches(run, texts, batch_size)
+        results = in_batches(run, texts, batch_size)
         return results[0] if isinstance(text, str) else results
 
     @overload
@@ -134,17 +137,71 @@ class Headliner:
             min_style_weight: As in `generate`. It is the only option that a score depends on.
         """
         settings = self.options.replace(min_style_weight=min_style_weight)
-        texts = _texts(text)
-        headlines = _each(headline, len(texts), "headline")
+        texts = as_texts(text)
+        headlines = one_each(headline, len(texts), "headline")
         weights = self._weights(style, len(texts))
 
         def run(rows: list[int]) -> list[float]:
-            arguments = _strings(texts, rows), tf.constant(weights[rows]), _strings(headlines, rows)
+            arguments = strings(texts, rows), tf.constant(weights[rows]), strings(headlines, rows)
             scored = request.score(self._functions, *arguments, settings, self.model_card)
             return scored["log_prob"].numpy().tolist()
 
-        scores = _in_batches(run, texts, batch_size)
+        scores = in_batches(run, texts, batch_size)
         return scores[0] if isinstance(text, str) else scores
+
+    @overload
+    def check(  # type: ignore[overload-overlap]
+        self,
+        text: str,
+        headline: str,
+        style: Style = None,
+        *,
+        verifier: str | None = None,
+        batch_size: int | None = None,
+    ) -> Verdict: ...
+
+    @overload
+    def check(
+        self,
+        text: Sequence[str],
+        headline: str | Sequence[str],
+        style: Style | Sequence[Style] = None,
+        *,
+        verifier: str | None = None,
+        batch_size: int | None = None,
+    ) -> list[Verdict]: ...
+
+    def check(
+        self,
+        text: str | Sequence[str],
+        headline: str | Sequence[str],
+        style: Style | Sequence[Style] = None,
+        *,
+        verifier: str | None = None,
+        batch_size: int | None = None,
+    ) -> Verdict | list[Verdict]:
+        """Judges anyone's headline for a text, or one for each of several.
+
+        Args:
+            verifier: The name of an entailment model that revises the confidence.
+        """
+        texts = as_texts(text)
+        headlines = one_each(headline, len(texts), "headline")
+        weights = self._weights(style, len(texts))
+
+        def run(rows: list[int]) -> list[Verdict]:
+            arguments = strings(texts, rows), tf.constant(weights[rows]), strings(headlines, rows)
+            judged = request.check(self._functions, *arguments, self.options, self.model_card)
+            columns = (judged[name].numpy() for name in ("confidence", "unsupported", "truncated"))
+            return [
+                Verdict(float(confidence), _listed(unsupported), bool(truncated))
+                for confidence, unsupported, truncated in zip(*columns, strict=True)
+            ]
+
+        verdicts = in_batches(run, texts, batch_size)
+        if verifier:
+            verdicts = verifying.revised(verifier, texts, headlines, verdicts)
+        return verdicts[0] if isinstance(text, str) else verdicts
 
     @overload
     def classify(  # type: ignore[overload-overlap]
@@ -160,12 +217,12 @@ class Headliner:
         self, text: str | Sequence[str], batch_size: int | None = None
     ) -> dict[str, float] | list[dict[str, float]]:
         """Gives each style's probability for a lead, or a list of such dicts for several."""
-        texts = _texts(text)
+        texts = as_texts(text)
 
         def run(rows: list[int]) -> list[dict[str, float]]:
-            return [self._named(p) for p in self._functions.classify(_strings(texts, rows)).numpy()]
+            return [self._named(p) for p in self._functions.classify(strings(texts, rows)).numpy()]
 
-        probs = _in_batches(run, texts, batch_size)
+        probs = in_batches(run, texts, batch_size)
         return probs[0] if isinstance(text, str) else probs
 
     def known_style(self, name: str) -> str | None:
@@ -175,7 +232,7 @@ class Headliner:
 
     def _weights(self, style: Style | Sequence[Style], count: int) -> np.ndarray:
         weights = np.zeros([count, len(self.styles)], np.float32)
-        for row, wanted in zip(weights, _each(style, count, "style"), strict=True):
+        for row, wanted in zip(weights, one_each(style, count, "style"), strict=True):
             if isinstance(wanted, Mapping):
                 row[:] = self._blend(wanted)
             elif (key := name_key("" if wanted is None else str(wanted))) in self._index:
@@ -208,12 +265,14 @@ class Headliner:
 
     def _result(self, found: Mapping[str, np.ndarray], i: int, weights: np.ndarray) -> Result:
         alternatives = [
-            Alternative(headline.decode(), float(score), float(log_prob))
-            for headline, score, log_prob, real in zip(
-                *(found[name][i] for name in ("headline", "score", "log_prob", "found")),
-                strict=True,
+            Alternative(
+                headline=found["headline"][i, rank].decode(),
+                score=float(found["score"][i, rank]),
+                log_prob=float(found["log_prob"][i, rank]),
+                confidence=float(found["confidence"][i, rank]),
+                unsupported=_listed(found["unsupported"][i, rank]),
             )
-            if real
+            for rank in np.flatnonzero(found["found"][i])
         ]
         return Result(
             **vars(alternatives[0]),
@@ -239,38 +298,5 @@ def _with_attention(results: list[Result], aligned: Mapping[str, tf.Tensor]) -> 
     return filled
 
 
-def _texts(text: str | Sequence[str]) -> list[str]:
-    texts = [text] if isinstance(text, str) else list(text)
-    for number, lead in enumerate(texts, 1):
-        if not isinstance(lead, str):
-            raise ShapedError(f"Lead {number} must be a string, not {lead!r}.")
-    return texts
-
-
-def _each(value: Any, count: int, name: str) -> list[Any]:
-    if value is None or isinstance(value, str | int | Mapping):
-        return [value] * count
-    if len(value) != count:
-        raise ShapedError(
-            f"Give one {name}, or one for each of the {count} leads, not {len(value)}."
-        )
-    return list(value)
-
-
-def _strings(texts: Sequence[str], rows: list[int]) -> tf.Tensor:
-    return tf.constant([texts[row].encode(errors="ignore") for row in rows], tf.string)
-
-
-def _in_batches(run: Callable[[list[int]], list[T]], texts: list[str], size: int | None) -> list[T]:
-    """Runs batches of leads of like length, one to a core, and restores the order."""
-    if size is not None and size < 1:
-        raise ShapedError(f"batch_size must be at least 1, not {size}.")
-    order = sorted(range(len(texts)), key=lambda row: len(texts[row]))
-    batches = list(batched(order, size or BATCH_SIZE))
-    if len(batches) == 1:
-        outputs = [run(batches[0])]
-    else:
-        with concurrent.futures.ThreadPoolExecutor(runtime.concurrent_batches()) as pool:
-            outputs = list(pool.map(run, batches))
-    by_row = dict(zip(order, (item for output in outputs for item in output), strict=True))
-    return [by_row[row] for row in range(len(texts))]
+def _listed(padded: np.ndarray) -> list[str]:
+    return [string.decode() for string in padded if string]

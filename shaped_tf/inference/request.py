@@ -4,7 +4,9 @@ from typing import Any
 
 import tensorflow as tf
 
+from shaped_tf.checking.confidence import LONGEST_TEXT
 from shaped_tf.decoding.config import DecodeOptions
+from shaped_tf.inference import format_1
 from shaped_tf.models.card import AnyCard, ModelCard
 
 STRINGS = tf.TensorSpec([None], tf.string)
@@ -12,7 +14,7 @@ WEIGHTS = tf.TensorSpec([None, None], tf.float32)
 PENALTIES = tf.TensorSpec([None], tf.float32)
 TOKENS = tf.TensorSpec([None, None], tf.int32)
 SCALAR = tf.TensorSpec([], tf.float32)
-_FORMAT_1_SETTINGS = {
+_SETTINGS = {
     "count": tf.int32,
     "n_best": tf.int32,
     "beam_patience": tf.int32,
@@ -25,8 +27,9 @@ _FORMAT_1_SETTINGS = {
     "top_k": tf.int32,
     "top_p": tf.float32,
     "seed": tf.int64,
+    "grounded": tf.bool,
+    "caution": tf.float32,
 }
-_SETTINGS = _FORMAT_1_SETTINGS | {"grounded": tf.bool, "added_word_cost": tf.float32}
 REQUEST = [
     STRINGS,
     WEIGHTS,
@@ -59,8 +62,8 @@ def generate(
     """Runs the search that `options` names, on an `Inference` or a loaded export.
 
     Returns:
-        `headline`, `score`, `log_prob` and `found`, each `[batch, n_best]`; `ids`,
-        `[batch, n_best, max_length]`; `style_probs`; and `truncated`, `[batch]`.
+        `headline`, `score`, `log_prob`, `confidence` and `found`, each `[batch, n_best]`; `ids` and
+        `unsupported`, `[batch, n_best, any]`; `style_probs`; and `truncated`, `[batch]`.
     """
     beam = options.beam_size > 1 and not options.sample
     values = {
@@ -69,10 +72,27 @@ def generate(
         "top_k": options.top_k if options.sample else 1,
     }
     settings = {name: tf.constant(values[name], dtype) for name, dtype in _SETTINGS.items()}
+    if is_format_1 := format_1.is_format_1(functions):
+        settings = {k: v for k, v in settings.items() if k not in format_1.SETTINGS_LACKED}
     find = functions.search if beam else functions.sample
     outputs = find(text, style_weights, max_chars, prefix, penalties(options, card), settings)
-    ranked = ("headline", "ids", "found", "score", "log_prob")
-    return {**outputs, **{name: outputs[name][:, : options.n_best] for name in ranked}}
+    if is_format_1:
+        outputs = {**outputs, **format_1.judge(text, outputs["headline"], outputs["log_prob"])}
+    ranked = ("headline", "ids", "found", "score", "log_prob", "confidence", "unsupported")
+    outputs = {**outputs, **{name: outputs[name][:, : options.n_best] for name in ranked}}
+    return _withheld(outputs, options.min_confidence) if options.min_confidence else outputs
+
+
+def _withheld(outputs: dict[str, tf.Tensor], least: float) -> dict[str, tf.Tensor]:
+    """Empties the headlines whose confidence is too low. Only the first of a row stays listed."""
+    kept = outputs["confidence"] >= least
+    is_first = tf.range(tf.shape(kept)[1]) == 0
+    return {
+        **outputs,
+        "headline": tf.where(kept, outputs["headline"], ""),
+        "ids": tf.where(kept[..., None], outputs["ids"], 0),
+        "found": outputs["found"] & (kept | is_first),
+    }
 
 
 def score(
@@ -86,3 +106,22 @@ def score(
     """Gives each headline's `log_prob`, and its `score` as `generate` would."""
     least = tf.constant(options.min_style_weight, tf.float32)
     return functions.score(text, style_weights, headline, penalties(options, card), least)
+
+
+def check(
+    functions: Any,
+    text: tf.Tensor,
+    style_weights: tf.Tensor,
+    headline: tf.Tensor,
+    options: DecodeOptions,
+    card: AnyCard,
+) -> dict[str, tf.Tensor]:
+    """Gives each headline's `confidence` and `unsupported`, and its text's `truncated`."""
+    if format_1.is_format_1(functions):
+        log_prob = score(functions, text, style_weights, headline, options, card)["log_prob"]
+        judged = format_1.judge(text, headline[:, None], log_prob[:, None])
+    else:
+        least = tf.constant(options.min_style_weight, tf.float32)
+        judged = functions.check(text, style_weights, headline, least)
+    truncated = tf.strings.length(text) > LONGEST_TEXT
+    return {**{name: values[:, 0] for name, values in judged.items()}, "truncated": truncated}

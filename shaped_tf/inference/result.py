@@ -17,11 +17,29 @@ class Attention:
 
 @dataclasses.dataclass(frozen=True)
 class Alternative:
-    """A headline, its log-probability, and that after the length penalty."""
+    """A headline and what is known of it.
+
+    Attributes:
+        score: Its log-probability after the length penalty.
+        confidence: The probability that it is supported by the text and well formed.
+        unsupported: Its words and spans that the text does not support.
+    """
 
     headline: str
     score: float
     log_prob: float
+    _: dataclasses.KW_ONLY
+    confidence: float = 0.0
+    unsupported: list[str] = dataclasses.field(default_factory=list, hash=False)
+
+
+@dataclasses.dataclass(frozen=True)
+class Verdict:
+    """What `check` finds of a headline. The fields are those of `Result`."""
+
+    confidence: float
+    unsupported: list[str]
+    truncated: bool
 
 
 @dataclasses.dataclass(frozen=True)

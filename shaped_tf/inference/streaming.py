@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from shaped_tf.common.iterables import batched
-from shaped_tf.inference.headliner import BATCH_SIZE, Headliner, Result, Style
+from shaped_tf.inference.headliner import BATCH_SIZE, Headliner, Result, Style, Verdict
 from shaped_tf.records.record import Record
 
 _BATCHES_AT_A_TIME = 16
@@ -33,6 +33,17 @@ def headline_records(
         truncated += sum(result.truncated for result in results)
         yield from zip(chunk, results, strict=True)
     warn_truncated(model, truncated)
+
+
+def check_records(
+    model: Headliner, records: Iterable[Record], style: Style, **options: Any
+) -> Iterator[tuple[Record, Verdict]]:
+    """Yields each record with the verdict on its target, in order."""
+    size = max(options.get("batch_size") or BATCH_SIZE, 1) * _BATCHES_AT_A_TIME
+    for chunk in batched(records, size):
+        leads, targets = [record.source for record in chunk], [record.target for record in chunk]
+        styles = [record.style if style is None else style for record in chunk]
+        yield from zip(chunk, model.check(leads, targets, styles, **options), strict=True)
 
 
 def warn_truncated(model: Headliner, count: int) -> None:

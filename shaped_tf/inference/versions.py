@@ -5,7 +5,7 @@ from typing import Any
 from shaped_tf.common import storage
 from shaped_tf.common.errors import ShapedError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CARD = ("assets.extra", "model_card.json")
 WARMUP = ("assets.extra", "tf_serving_warmup_requests")
 

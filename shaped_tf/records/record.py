@@ -65,6 +65,11 @@ class Record:
         """Whether the line held nothing at all."""
         return not (self.source or self.fields)
 
+    def with_results(self, results: Mapping[str, Any]) -> dict[str, Any]:
+        """Gives `fields` and then `results`. A field with a result's name becomes `input_NAME`."""
+        names = {name: f"input_{name}" if name in results else name for name in self.fields}
+        return {names[name]: value for name, value in self.fields.items()} | dict(results)
+
 
 class Row(NamedTuple):
     """What a format's reader finds: values that JSON could hold, by name. A blank line has none."""

@@ -10,6 +10,7 @@ import shaped_tf
 from shaped_tf.common import storage
 from shaped_tf.inference import versions
 from shaped_tf.inference.graph import Inference
+from shaped_tf.inference.probing import wording_of
 from shaped_tf.models import directory
 from shaped_tf.serving import warmup
 from shaped_tf.serving.config import ExportOptions
@@ -32,14 +33,14 @@ def export(
     offered = settings.replace(n_best=decoding.get("n_best") or settings.beam_size)
     storage.makedirs(export_dir)
 
-    root = tf.Module()
+    root, wording = tf.Module(), wording_of(model_dir, trained)
     if options.weights == "int8":
         root.weights = QuantizedWeights(model)
-        root.inference = Inference(model, vocabulary, known_words, root.weights.scope)
+        root.inference = Inference(model, vocabulary, known_words, root.weights.scope, wording)
     else:
         # TF Serving's Session finds only variables that are tracked as plain tf.Variables.
         root.weights = [variable.value for variable in model.weights]
-        root.inference = Inference(model, vocabulary, known_words)
+        root.inference = Inference(model, vocabulary, known_words, wording=wording)
     signatures = Signatures(root.inference, card, offered).functions()
     of_the_export = {
         "format_version": versions.FORMAT_VERSION,

@@ -14,7 +14,10 @@ from shaped_tf.records.record import name_key
 from shaped_tf.text import segments
 
 Tensors = dict[str, tf.Tensor]
-NAMES = ("serving_default", "styled", "constrained", "blend", "classify", "score", "alternatives")
+NAMES = (
+    *("serving_default", "styled", "constrained", "blend"),
+    *("classify", "score", "alternatives", "check"),
+)
 
 
 class Signatures:
@@ -70,6 +73,11 @@ class Signatures:
         weights, _ = self._lookup(style)
         return request.score(self._inference, text, weights, headline, self._options, self._card)
 
+    def check(self, text: tf.Tensor, headline: tf.Tensor, style: tf.Tensor) -> Tensors:
+        """Judges anyone's headline."""
+        weights, _ = self._lookup(style)
+        return request.check(self._inference, text, weights, headline, self._options, self._card)
+
     def alternatives(self, text: tf.Tensor, style: tf.Tensor) -> Tensors:
         """Gives the n best headlines, each with its tokens and their attention over the source."""
         weights, used = self._lookup(style)
@@ -87,6 +95,9 @@ class Signatures:
             "headlines": found["headline"],
             "scores": found["score"],
             "found": found["found"],
+            "confidence": found["confidence"],
+            "unsupported": found["unsupported"],
+            "truncated": found["truncated"],
             "headline_tokens": by_lead(aligned["headline_tokens"]),
             "source_tokens": aligned["source_tokens"][::count],
             "attention": by_lead(aligned["attention"]),
@@ -120,5 +131,6 @@ class Signatures:
 
 
 def _best(found: Tensors) -> Tensors:
-    best = {name: found[name][:, 0] for name in ("headline", "score", "log_prob")}
-    return {**best, "style_probs": found["style_probs"]}
+    ranked = ("headline", "score", "log_prob", "confidence", "unsupported")
+    best = {name: found[name][:, 0] for name in ranked}
+    return {**best, "style_probs": found["style_probs"], "truncated": found["truncated"]}

@@ -16,6 +16,20 @@ FUNCTION = LINKS + _words(
 )
 """They claim nothing by themselves."""
 
+RELATIONS = _words("of in on at to for from by with as than into onto via amid after over about")
+"""They say how a phrase bears on what stands before it."""
+
+CLAUSE_STARTS = _words(
+    "and but or after before as when while since because that which who whose where if although "
+    "though despite until following amid says say said"
+)
+
+AUXILIARIES = _words("is are was were has have had will would can could may might must should")
+
+ABBREVIATIONS = _words("mr mrs ms dr prof sen rep gov gen lt col sgt rev st jr sr no vs inc co ltd")
+
+PRONOUNS = _words("he she it they we i you there")
+
 NEGATIONS = _words(
     "not no never neither none nobody nothing without cannot unable unlikely deny denies denied "
     "refuse refuses refused fail fails failed false falsely fake"

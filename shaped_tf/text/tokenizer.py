@@ -28,7 +28,9 @@ class Tokenizer(tf.Module):
         """Maps `[batch]` valid UTF-8 strings to `[batch, None]` int32 tokens."""
         if self._cased:
             # T5 knows the ellipsis only as three stops.
-            dotted = tf.strings.regex_replace(tf.convert_to_tensor(texts, tf.string), "\u2026", "...")
+            dotted = tf.strings.regex_replace(
+                tf.convert_to_tensor(texts, tf.string), "\u2026", "..."
+            )
             return self._pieces.tokenize(dotted) * tokens.FORMS
         parts = segments.split(tf.convert_to_tensor(texts, tf.string))
         distinct, index = tf.unique(parts.values)

@@ -69,6 +69,10 @@ class Units(NamedTuple):
         places = tf.where(kept)[:, 0]
         return Units(tf.gather(self.strings, places), tf.gather(self.rows, places))
 
+    def tally(self, counted: tf.Tensor, batch: tf.Tensor) -> tf.Tensor:
+        """Counts the strings of each row where `counted` is true. `[batch]` float32."""
+        return tf.math.unsorted_segment_sum(tf.cast(counted, tf.float32), self.rows, batch)
+
     def matches(self, pattern: str) -> tf.Tensor:
         return tf.strings.regex_full_match(self.strings, pattern)
 
@@ -213,14 +217,6 @@ def beginnings(units: Units, depth: int = _LONGEST + 1) -> Units:
     kept = tf.gather(sizes, owner) - dropped
     strings = tf.strings.substr(tf.gather(units.strings, owner), 0 * kept, kept, "UTF8_CHAR")
     return Units(strings, tf.gather(units.rows, owner))
-
-
-def has_content(texts: tf.Tensor) -> tf.Tensor:
-    """Tells which clean `[batch]` texts have two words that are not fillers or placeholders."""
-    spaced = tf.strings.regex_replace(fold(texts), f"[{scripts.UNSPACED}]", r" \0 ")
-    found = Units.split(tf.strings.regex_replace(spaced, r"[^\pL\pN\pM]+", " "))
-    telling = ~found.matches(any_of(english.FUNCTION + english.PLACEHOLDERS))
-    return tf.math.unsorted_segment_sum(tf.cast(telling, tf.int32), found.rows, tf.size(texts)) > 1
 
 
 def first_bytes(texts: tf.Tensor, limit: int) -> tf.Tensor:

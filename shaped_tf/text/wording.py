@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import functools
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -93,9 +94,15 @@ def _ordinary(pairs: Iterable[tuple[str, str, str]]) -> list[str]:
 
 
 def _words(text: str) -> list[str]:
-    spaced = re.sub(values.QUOTE_MARKS, values.QUOTE, text).split()
-    return [re.sub(values.EDGES, "", word).lstrip(values.QUOTE) for word in spaced]
+    return list(map(_core, text.split()))
 
 
+@functools.lru_cache(maxsize=2**16)
+def _core(word: str) -> str:
+    plain = re.sub(values.QUOTE_MARKS, values.QUOTE, word)
+    return re.sub(values.EDGES, "", plain).lstrip(values.QUOTE)
+
+
+@functools.lru_cache(maxsize=2**16)
 def _stem(word: str) -> str:
     return re.findall(r"\w+", word)[0][:_STEM]

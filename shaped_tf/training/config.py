@@ -43,6 +43,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "warmup_steps": 0,
         "weight_decay": 0.0,
         "averaging": 0.0,
+        "min_support": 0.0,
         "batch_size": 128,
         "checkpoint_steps": 5000,
         "valid_steps": 20_000,
@@ -56,6 +57,7 @@ PRETRAINED: dict[str, Any] = {
     "learning_rate": 0.003,
     "warmup_steps": 20,
     "averaging": 0.97,
+    "min_support": 0.75,
     "valid_pairs": 200,
     "checkpoint_steps": 200,
     "keep_checkpoints": 2,
@@ -99,6 +101,13 @@ class TrainOptions(Options):
     seed: int = option(0, "Seeds weights, data order and dropout.", least=0, most=2**31 - 2)
     warm_start: str = option("", "A model directory whose weights a new run starts from.")
     only_style: str = option("", "Train on this style's pairs alone, for a private model.")
+    min_support: float = option(
+        0.5,
+        "Learn only from pairs whose text has this share of the headline's words. A style keeps "
+        "its best 2,000 pairs, and its best 15%, in any case.",
+        least=0,
+        most=1,
+    )
     tune: str = option(
         "all", "The weights to train. private leaves the shared ones.", choices=("all", "private")
     )

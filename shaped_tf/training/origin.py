@@ -1,12 +1,17 @@
 """What a run starts from: a checkpoint, another model, a pretrained one, or nothing."""
 
 import dataclasses
+import itertools
 from collections.abc import Mapping
 from typing import Any
 
+import tensorflow as tf
+
 from shaped_tf.common import storage
 from shaped_tf.common.errors import ShapedError
+from shaped_tf.data import pipeline
 from shaped_tf.data.prepared import PreparedData
+from shaped_tf.inference.probing import wording_of
 from shaped_tf.models import directory
 from shaped_tf.models.card import WEIGHTS, ModelCard
 from shaped_tf.models.config import ModelConfig
@@ -14,9 +19,12 @@ from shaped_tf.pretrained import subwords, weights
 from shaped_tf.pretrained.checkpoint import Checkpoint as Pretrained
 from shaped_tf.records.record import name_key
 from shaped_tf.text.spelling import KnownWords
+from shaped_tf.text.wording import Wording, learn
 from shaped_tf.training import checkpoints
 from shaped_tf.training.config import TrainOptions, default_dropout
 from shaped_tf.training.learner import Learner
+
+_WORDING_PAIRS = 20_000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -78,6 +86,21 @@ class Origin:
         """Gives the words of these training headlines, and of any that the model had before."""
         words = self.data.known_words()
         return directory.read_words(self.stored).joined(words) if self.stored else words
+
+    def wording(self) -> Wording:
+        """Gives what the model may add to a text: what these pairs add, and what it had before."""
+        stored = directory.read_wording(self.stored) if self.stored else None
+        if stored and self.checkpoint:
+            return stored
+        try:
+            sample = itertools.islice(pipeline.records(self.data, "train"), _WORDING_PAIRS)
+            found = learn([(record.source, record.target, record.style) for record in sample])
+        except tf.errors.DataLossError as error:
+            raise self.data.damage("train") from error
+        if self.stored and not self.checkpoint:
+            # A style that these pairs lack keeps its fixed wording.
+            return wording_of(self.stored).joined(found)
+        return found
 
     def start(self, learner: Learner) -> None:
         """Sets the learner's weights, and its optimizer's state if there is one."""

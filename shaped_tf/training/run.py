@@ -13,6 +13,7 @@ from shaped_tf.common.errors import ShapedError
 from shaped_tf.data import pipeline, prepared
 from shaped_tf.data.lengths import histogram
 from shaped_tf.data.prepared import PreparedData
+from shaped_tf.data.selection import Selection
 from shaped_tf.decoding.config import DecodeOptions
 from shaped_tf.models.card import MODEL_DIRECTORY, DataSummary, ModelCard
 from shaped_tf.training import checkpoints, stream
@@ -62,11 +63,19 @@ def run(
             )
         origin.start(learner)
 
-        budget = Budget(options, data.pairs("train"), started, state.time_spent)
+        selection = Selection.of(data, options.min_support, config.max_source_length)
+        pairs = selection.pairs if selection else data.pairs("train")
+        budget = Budget(options, pairs, started, state.time_spent)
         saver = None
         if check_lock:
             card = dataclasses.replace(_card(data, learner, options), **origin.kept)
             _announce(learner, data, first_step, budget.max_steps)
+            if pairs < data.pairs("train"):
+                logger.info(
+                    "Leaving out the %.0f%% of pairs whose text least supports their headline. "
+                    "--min_support=0 keeps them.",
+                    100 * (1 - pairs / data.pairs("train")),
+                )
             reporter = Reporter(model_dir, budget.progress(first_step))
             stack.callback(reporter.close)
             saver = ModelSaver(model_dir, origin, card, options, reporter, check_lock)
@@ -76,14 +85,14 @@ def run(
             config.max_target_length,
         )
         loop = Loop(learner, runner, saver, budget, state, options)
-        reason = loop.run(stream.batches(data, shape, options.seed, state), signals)
+        reason = loop.run(stream.batches(data, shape, options.seed, state, selection), signals)
         updates = int(learner.optimizer.iterations.numpy())
     return {
         "first_step": first_step,
         "last_step": state.step,
         "updates": updates,
         "stopped_by": reason,
-        "epochs": round(state.epoch + state.pairs_in_epoch / data.pairs("train"), 2),
+        "epochs": round(state.epoch + state.pairs_in_epoch / pairs, 2),
         "minutes": round((time.monotonic() - started) / 60, 2),
         "first_step_seconds": budget.first_step_at and round(budget.first_step_at - started, 1),
         "input_wait_share": round(loop.input_wait_share, 4),
@@ -113,6 +122,7 @@ def _card(data: PreparedData, learner: Learner, options: TrainOptions) -> ModelC
         no_repeat_ngram=min(rare, default=0),
         # A pretrained model knows more words than the corpus.
         whole_words=not learner.model.shared.pretrained,
+        grounded=options.preset != "paper",
     )
     training = options.to_dict()
     return ModelCard(

@@ -41,14 +41,15 @@ class ModelSaver:
     ) -> None:
         self._model_dir, self._card, self._options = model_dir, ModelCard.of(card), options
         self._check_lock, self._origin = check_lock, origin
-        data, words = origin.data, origin.known_words()
+        data, words, wording = origin.data, origin.known_words(), origin.wording()
         self.reporter = reporter
         pairs = min(options.valid_pairs, data.pairs("valid"))
-        self._validator = Validator(data, words, self._card, pairs) if pairs else None
+        self._validator = Validator(data, words, self._card, pairs, wording) if pairs else None
         self._best_written: Written = []
         self._card.write(model_dir)
         checkpoints.open_directory(model_dir)
         directory.write_vocabulary(model_dir, data.vocabulary, words)
+        directory.write_wording(model_dir, wording)
 
     def start(self, learner: Learner, state: RunState, deadline: float) -> None:
         """Makes the weights that the run starts with, or has kept so far, the ones to beat."""

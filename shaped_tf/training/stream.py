@@ -11,13 +11,17 @@ from shaped_tf.training.checkpoints import RunState
 
 
 def batches(
-    data: PreparedData, shape: pipeline.BatchShape, seed: int, state: RunState
+    data: PreparedData,
+    shape: pipeline.BatchShape,
+    seed: int,
+    state: RunState,
+    select: pipeline.Filter | None = None,
 ) -> Iterator[pipeline.Batch]:
     """Yields global batches from the position in `state`, and keeps that position up to date.
 
     The stream is the same under every strategy: replicas take disjoint rows of each batch.
     """
-    epoch = pipeline.training_epochs(data, shape)
+    epoch = pipeline.training_epochs(data, shape, select)
     while True:
         data.check_unchanged()
         read = 0

@@ -23,6 +23,7 @@ from shaped_tf.models.shaped import Shaped
 from shaped_tf.preparation import samples
 from shaped_tf.records.record import Record
 from shaped_tf.text.spelling import KnownWords
+from shaped_tf.text.wording import Wording
 
 Written = list[tuple[Record, str]]
 
@@ -58,11 +59,18 @@ class Validator:
         digest: Tells these validation pairs from any others, whose figures are not comparable.
     """
 
-    def __init__(self, data: PreparedData, words: KnownWords, card: AnyCard, pairs: int) -> None:
+    def __init__(
+        self,
+        data: PreparedData,
+        words: KnownWords,
+        card: AnyCard,
+        pairs: int,
+        wording: Wording | None = None,
+    ) -> None:
         self._card = ModelCard.of(card)
         config = self._card.config
         self.model = Shaped(config, dtype="float32")
-        self._inference = Inference(self.model, data.vocabulary, words)
+        self._inference = Inference(self.model, data.vocabulary, words, wording=wording)
         self._figures = tf.function(
             lambda batch: objective.pair_figures(self.model, batch),
             [pipeline.BATCH_SPEC],

@@ -1,0 +1,36 @@
+"""Judges each record's own headline against its text, and writes JSON Lines."""
+
+import dataclasses
+import sys
+from collections.abc import Sequence
+
+from shaped_tf import api
+from shaped_tf.common import cli
+from shaped_tf.records.record import Fields
+
+
+def _check(values: cli.Values) -> None:
+    values.setdefault("input", "-")
+    for record, verdict in api.check(**values):
+        cli.print_json(record.with_results(dataclasses.asdict(verdict)))
+
+
+def make_command() -> cli.Command:
+    """Declares the flags."""
+    command = cli.Command("check", __doc__)
+    command.flag("model", "A model directory or an export.", required=True)
+    command.flag("input", "Records with a source and a target.", default="-")
+    command.flag("style", "Overrides the records' styles. Empty means the mixture.")
+    command.flag("verifier", "An entailment model, such as cross-encoder/nli-deberta-v3-xsmall.")
+    command.flag("batch_size", "Records judged together.", int, default=32)
+    command.options("Input:", Fields)
+    return command
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs the command."""
+    return make_command().run(_check, argv)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

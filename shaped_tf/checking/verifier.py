@@ -1,0 +1,122 @@
+"""A pretrained entailment model as a second opinion. Only safetensors weights are read."""
+
+import functools
+import re
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import special
+
+from shaped_tf.common import extras
+from shaped_tf.common.errors import ShapedError
+from shaped_tf.common.iterables import batched
+
+_BATCH_SIZE = 16
+_MOST_TOKENS = 512
+_PASSAGE_WORDS = 120
+_PASSAGES = 3
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
+_STEM = re.compile(r"(\w{1,5})\w*")
+_ENTAILMENT_WEIGHT, _OWN_WEIGHT, _BIAS = 0.4, 0.5, 0.0
+
+
+class Verifier:
+    """A model for natural language inference, from a folder or the Hugging Face hub."""
+
+    def __init__(self, name: str) -> None:
+        with extras.needed("verifier", "A verifier"):
+            import torch  # noqa: F401  Without it, transformers fails later and at length.
+            import transformers
+        transformers.utils.logging.disable_progress_bar()
+        try:
+            self._tokenizer = transformers.AutoTokenizer.from_pretrained(
+                name, trust_remote_code=False
+            )
+            self._model = transformers.AutoModelForSequenceClassification.from_pretrained(
+                name, use_safetensors=True, trust_remote_code=False
+            ).eval()
+        except Exception as error:  # The hub, its HTTP client and each model have their own.
+            reason = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
+            raise ShapedError(
+                f"Cannot load the verifier {name}: {reason}. Give a folder with model.safetensors, "
+                "or a name like cross-encoder/nli-deberta-v3-xsmall."
+            ) from error
+        labels = {label.lower(): i for i, label in self._model.config.id2label.items()}
+        if "entailment" not in labels:
+            raise ShapedError(
+                f"{name} is not an entailment model: its labels are {', '.join(labels)}."
+            )
+        self._entailment = labels["entailment"]
+
+    def entailment(self, texts: Sequence[str], headlines: Sequence[str]) -> np.ndarray:
+        """Gives the probability that each text entails its headline, and 0 if either is empty."""
+        jobs = [
+            (row, passage, headline)
+            for row, (text, headline) in enumerate(zip(texts, headlines, strict=True))
+            if text.strip() and headline.strip()
+            for passage in passages(text, headline)
+        ]
+        best = np.zeros(len(texts))
+        for batch in batched(sorted(jobs, key=lambda job: len(job[1])), _BATCH_SIZE):
+            rows, premises, claims = map(list, zip(*batch, strict=True))
+            np.maximum.at(best, rows, self._run(premises, claims))
+        return best
+
+    def confidence(
+        self, texts: Sequence[str], headlines: Sequence[str], own: Sequence[float]
+    ) -> list[float]:
+        """Revises the model's `own` confidence in each headline."""
+        entailed, known = (
+            special.logit(np.clip(probs, 1e-4, 1 - 1e-4))
+            for probs in (self.entailment(texts, headlines), own)
+        )
+        revised = special.expit(_ENTAILMENT_WEIGHT * entailed + _OWN_WEIGHT * known + _BIAS)
+        return np.where(np.array(own) > 0, revised, 0.0).tolist()
+
+    def _run(self, premises: list[str], claims: list[str]) -> np.ndarray:
+        import torch
+
+        limit = min(self._tokenizer.model_max_length, _MOST_TOKENS)
+        inputs = self._tokenizer(
+            premises, claims, padding=True, truncation=True, max_length=limit, return_tensors="pt"
+        )
+        with torch.inference_mode():
+            return self._model(**inputs).logits.float().softmax(-1)[:, self._entailment].numpy()
+
+
+@functools.lru_cache(maxsize=1)
+def load(name: str) -> Verifier:
+    """Opens a verifier, or gives the last one again."""
+    return Verifier(name)
+
+
+def passages(text: str, headline: str) -> list[str]:
+    """Gives a short text whole, and of a long one the passages that bear most on the headline.
+
+    Entailment models learn from premises of a sentence or two, and judge long ones badly.
+    """
+    if len(text.split()) <= _PASSAGE_WORDS:
+        return [text]
+    sentences = [
+        " ".join(words)
+        for sentence in _SENTENCE_END.split(text)
+        for words in batched(sentence.split(), _PASSAGE_WORDS)
+    ]
+    wanted = set(_STEM.findall(headline.lower()))
+    shared = [wanted & set(_STEM.findall(sentence.lower())) for sentence in sentences]
+    weight = {stem: 1 / sum(stem in stems for stems in shared) for stem in set().union(*shared)}
+
+    def worth(place: int, stems: set[str]) -> float:
+        return sum(weight[stem] for stem in sorted(shared[place] & stems))
+
+    # Each sentence that is added covers the most of what those before it left.
+    chosen: list[int] = []
+    found = []
+    for _ in range(_PASSAGES):
+        best = max(range(len(sentences)), key=functools.partial(worth, stems=wanted))
+        if chosen and not worth(best, wanted):
+            break
+        chosen.append(best)
+        wanted -= shared[best]
+        found.append(" ".join(sentences[place] for place in sorted(chosen)))
+    return found

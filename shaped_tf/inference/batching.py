@@ -1,0 +1,54 @@
+"""Turning a caller's leads into batches, and running those on every core."""
+
+import concurrent.futures
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
+
+import tensorflow as tf
+
+from shaped_tf.common import runtime
+from shaped_tf.common.errors import ShapedError
+from shaped_tf.common.iterables import batched
+
+T = TypeVar("T")
+BATCH_SIZE = 32
+
+
+def as_texts(text: str | Sequence[str]) -> list[str]:
+    """Lists one lead or several."""
+    texts = [text] if isinstance(text, str) else list(text)
+    for number, lead in enumerate(texts, 1):
+        if not isinstance(lead, str):
+            raise ShapedError(f"Lead {number} must be a string, not {lead!r}.")
+    return texts
+
+
+def one_each(value: Any, count: int, name: str) -> list[Any]:
+    """Gives a value for each of `count` leads, from one for all or one each."""
+    if value is None or isinstance(value, str | int | Mapping):
+        return [value] * count
+    if len(value) != count:
+        raise ShapedError(
+            f"Give one {name}, or one for each of the {count} leads, not {len(value)}."
+        )
+    return list(value)
+
+
+def strings(texts: Sequence[str], rows: list[int]) -> tf.Tensor:
+    """Makes a tensor of some of `texts`."""
+    return tf.constant([texts[row].encode(errors="ignore") for row in rows], tf.string)
+
+
+def in_batches(run: Callable[[list[int]], list[T]], texts: list[str], size: int | None) -> list[T]:
+    """Runs batches of leads of like length, one to a core, and restores the order."""
+    if size is not None and size < 1:
+        raise ShapedError(f"batch_size must be at least 1, not {size}.")
+    order = sorted(range(len(texts)), key=lambda row: len(texts[row]))
+    batches = list(batched(order, size or BATCH_SIZE))
+    if len(batches) == 1:
+        outputs = [run(batches[0])]
+    else:
+        with concurrent.futures.ThreadPoolExecutor(runtime.concurrent_batches()) as pool:
+            outputs = list(pool.map(run, batches))
+    by_row = dict(zip(order, (item for output in outputs for item in output), strict=True))
+    return [by_row[row] for row in range(len(texts))]
