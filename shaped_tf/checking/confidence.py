@@ -13,6 +13,19 @@ LONGEST_TEXT = 2**16
 """The bytes of a text that are read to check a headline that was written elsewhere."""
 _LONGEST_HEADLINE = 1024  # Bytes.
 
+# A logistic model. Each weight is what one occurrence takes off the log-odds.
+_BIAS = 2.8
+_FAULTS = {"facts": 3.0, "words": 1.3, "negations": 3.0, "hedges": 1.5, "broken": 2.0}
+_DOUBT = 1.5
+_RISKS = {
+    **{"skips": 0.9, "leaps": 1.8, "reversals": 1.5, "torn": 0.4, "relinked": 1.3},
+    **{"restarts": 1.0, "late_start": 0.7, "cut": 0.8, "verbless": 1.3, "repeats": 1.0},
+}
+"""These count in step with the model's doubt: its surprise for each word, up to 1 nat.
+
+So a style's template, which reorders every text in the same way, is no risk.
+"""
+
 
 class Evidence(NamedTuple):
     """What some texts say.
@@ -28,16 +41,6 @@ class Evidence(NamedTuple):
     ordinary: WordSet
 
 
-def signs(evidence, headlines, rows):
-    count = tf.size(headlines)
-    added = lacking.find(*evidence, headlines, rows)
-    departures, asserted = order.compare(evidence.texts, headlines, rows)
-    found = departures._asdict()
-    for name, units in added._asdict().items():
-        found[name] = units.tally(tf.ones_like(units.rows), count)
-    return found, Units.joined(*added, asserted)
-
-
 def judge(evidence: Evidence, headlines: tf.Tensor, log_prob: tf.Tensor) -> dict[str, tf.Tensor]:
     """Judges `[batch, count]` headlines, given the model's log-probability of each.
 
@@ -47,11 +50,23 @@ def judge(evidence: Evidence, headlines: tf.Tensor, log_prob: tf.Tensor) -> dict
     shape = tf.shape(headlines)
     rows = tf.range(tf.size(headlines)) // shape[1]
     flat = segments.clean(tf.strings.substr(tf.reshape(headlines, [-1]), 0, _LONGEST_HEADLINE))
-    found, unsupported = signs(evidence, flat, rows)
-    confidence = tf.sigmoid(2 - tf.add_n(list(found.values())))
-    listed = _listed(unsupported, tf.size(flat))
+    count = tf.size(flat)
+    added = lacking.find(*evidence, flat, rows)
+    departures, asserted = order.compare(evidence.texts, flat, rows)
+    signs = departures._asdict()
+    for name, units in added._asdict().items():
+        signs[name] = units.tally(tf.ones_like(units.rows), count)
+
+    words = stems.bare_words(flat)
+    length = words.tally(tf.ones_like(words.rows), count)
+    doubt = tf.clip_by_value(-tf.reshape(log_prob, [-1]) / tf.maximum(length, 1), 0, 1)
+    faults = tf.add_n([weight * signs[name] for name, weight in _FAULTS.items()])
+    risks = tf.add_n([weight * signs[name] for name, weight in _RISKS.items()])
+    confidence = tf.sigmoid(_BIAS - faults - doubt * (_DOUBT + risks))
+    is_judged = (length > 0) & tf.gather(stems.has_content(evidence.texts), rows)
+    listed = _listed(Units.joined(*added, asserted), count)
     return {
-        "confidence": tf.reshape(tf.where(flat == "", 0.0, confidence), shape),
+        "confidence": tf.reshape(tf.where(is_judged, confidence, 0.0), shape),
         "unsupported": tf.reshape(listed, tf.concat([shape, tf.shape(listed)[1:]], 0)),
     }
 

@@ -17,6 +17,7 @@ _END = "\x01"
 _NEIGHBOURS = ((1, 1, 4.0), (1, 2, 2.0), (2, 2, 1.0), (1, 3, 1.0))
 """Words apart in the headline and in the text, and how much a match there favours this one."""
 _RESTART = r".*:|[-|\x{2013}\x{2014}]+"
+_PAIRED = r'\([^()]*\)|"[^"]*"|\d"'
 _DANGLING = rf"(?i:.* {any_of(english.LINKS)})"
 
 
@@ -31,8 +32,10 @@ class Departures(NamedTuple):
         relinked: Words that a preposition leads to, and the text's has another or none.
         restarts: Jumps at a colon or a dash.
         late_start: A start in the middle of a clause.
-        cut: An end inside a phrase, or on a word that leads on.
+        cut: An end inside a phrase.
         verbless: An end before the verb.
+        broken: An end on a word that leads on, a bracket or a quotation mark without its partner,
+            or a participle without its "has".
         repeats: Words of the text that are used twice.
         negations: A negation that is left out, though what it governs is kept.
         hedges: The same of a hedge.
@@ -47,6 +50,7 @@ class Departures(NamedTuple):
     late_start: tf.Tensor
     cut: tf.Tensor
     verbless: tf.Tensor
+    broken: tf.Tensor
     repeats: tf.Tensor
     negations: tf.Tensor
     hedges: tf.Tensor
@@ -111,6 +115,8 @@ def compare(texts: tf.Tensor, headlines: tf.Tensor, rows: tf.Tensor) -> tuple[De
     negated = there.negated & lacks(structure.NEGATION)
     hedged = there.hedged & lacks(structure.HEDGE)
     dangles = tf.cast(tf.strings.regex_full_match(headlines, _DANGLING), tf.float32)
+    alone = tf.strings.regex_replace(headlines, _PAIRED, "")
+    unpaired = tf.cast(tf.strings.regex_full_match(alone, r'.*[()"].*'), tf.float32)
     departures = Departures(
         skips=tally(goes_on & (gap != 1) & ~is_far),
         leaps=tally(is_far & (gap > 0)),
@@ -119,8 +125,9 @@ def compare(texts: tf.Tensor, headlines: tf.Tensor, rows: tf.Tensor) -> tuple[De
         relinked=tally(goes_on & (ours.relation != theirs.relation)),
         restarts=tally(restarts & (gap != 1)),
         late_start=tally(is_first & there.is_late),
-        cut=tf.maximum(tally(is_last & there.goes_on), dangles),
+        cut=tally(is_last & there.is_open),
         verbless=tally(is_last & there.awaits_verb),
+        broken=tf.maximum(tally(there.is_bound & ~ours.outline.is_bound), unpaired + dangles),
         repeats=tally(tf.math.count_nonzero(used == there.number[:, None], axis=1) > 1) / 2,
         negations=tf.minimum(tally(negated), 1),
         hedges=tf.minimum(tally(hedged), 1),

@@ -168,9 +168,11 @@ def _examples(data: PreparedData, split: str) -> tf.data.Dataset:
     return serialized.shuffle(_SHUFFLE_BUFFER, 1, reshuffle_each_iteration=False)
 
 
-def validation_batches(data: PreparedData, shape: BatchShape, limit: int = -1) -> tf.data.Dataset:
-    """Batches the first `limit` of the validation `records`."""
-    pairs = _pairs(_examples(data, "valid"), data, shape).take(limit)
+def validation_batches(
+    data: PreparedData, shape: BatchShape, limit: int = -1, select: Filter | None = None
+) -> tf.data.Dataset:
+    """Batches the first `limit` of the validation `records` that `select` keeps."""
+    pairs = _pairs(_examples(data, "valid"), data, shape, select).take(limit)
     return _bucketed(pairs, data, "valid", shape.size)
 
 

@@ -26,7 +26,7 @@ _NUMBER = rf"(?:.*-)?{english.any_of(english.NUMBERS)}(?:-.*)?"
 _OPEN_QUOTATION = rf"{values.OPENING}*'.*"
 _CLOSED_QUOTATION = rf".*[^ '(\[]'{values.CLOSING}*"
 _STRAY_QUOTE = rf"[^']*[^'sS]'{values.CLOSING}*"
-_LOOSE_END = r".*[,;:(\[<=>&|/\-\x{2013}\x{2014}]|[(\[][^)\]]*"
+_LOOSE_END = r".*[,;:(\[<=>&|/\-\x{2013}\x{2014}]"
 _LINK = f"(?i:{english.any_of(english.LINKS)})"
 
 
@@ -41,6 +41,8 @@ class Tables(NamedTuple):
     starts_claim: tf.Tensor
     """Whether it starts a word, and is not a filler by itself."""
     is_colon: tf.Tensor
+    brackets: tf.Tensor
+    """How many more it opens than it closes."""
     is_byte: tf.Tensor
     fillers: WordSet
     ordinary: WordSet
@@ -71,6 +73,7 @@ class Tables(NamedTuple):
             starts_word=tf.constant(vocabulary.starts_word | (pieces == tokens.END)),
             starts_claim=tf.constant(vocabulary.starts_word & ~is_filler),
             is_colon=tf.constant([surface.endswith(b":") for surface in surfaces]),
+            brackets=tf.constant([s.count(b"(") - s.count(b")") for s in surfaces]),
             is_byte=tf.constant(np.isin(pieces, vocabulary.byte_pieces)),
             fillers=lexicon.of_fillers(),
             ordinary=lexicon.of_words(sorted(ordinary)),
@@ -91,6 +94,8 @@ class Progress(NamedTuple):
     """Whether it has left the text's words, and has paid for that."""
     owed: tf.Tensor
     """What ending it here would cost."""
+    brackets: tf.Tensor
+    """How many are open."""
     place: tf.Tensor
     """Where it stands in the text."""
     run: tf.Tensor
@@ -167,6 +172,7 @@ class Grounding(NamedTuple):
             copying=no,
             added=no,
             owed=tf.zeros([batch, beams]),
+            brackets=place,
             place=place,
             run=run,
             landing=self.jumps.landing(place),
@@ -189,7 +195,7 @@ class Grounding(NamedTuple):
     def ending_cost(self, progress: Progress, end_log_prob: tf.Tensor) -> tf.Tensor:
         """Gives what to add to the log-probability of END, `[batch, beams]`."""
         unsure = end_log_prob < np.log(_SURE_END)
-        dangling = tf.strings.regex_full_match(progress.unit, _LOOSE_END)
+        dangling = tf.strings.regex_full_match(progress.unit, _LOOSE_END) | (progress.brackets != 0)
         dangling |= tf.strings.regex_full_match(progress.unit, _LINK) & unsure
         cost = progress.owed - _DANGLING_COST * tf.cast(dangling, tf.float32)
         cut = tf.gather(self.jumps.ending, progress.place, batch_dims=1)
@@ -255,6 +261,7 @@ class Grounding(NamedTuple):
             copying=~whole & (chosen.in_text <= BEGUN),
             added=chosen.added,
             owed=-self.caution * K.ADDED * tf.cast(owes, tf.float32),
+            brackets=before.brackets + tf.gather(self.tables.brackets, token),
             place=place,
             run=run,
             landing=self.jumps.landing(place),

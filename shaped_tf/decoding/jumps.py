@@ -70,7 +70,7 @@ class Jumps(NamedTuple):
         def cost(amount: float, flags: tf.Tensor) -> tf.Tensor:
             return amount * tf.cast(by_token(flags), tf.float32)
 
-        asserting = cost(K.GOVERNED, outline.negated | outline.hedged)
+        asserting = cost(K.GOVERNED, outline.negated | outline.hedged | outline.is_bound)
         entering = cost(K.MID, previous(outline.goes_on)) - cost(K.ASIDE, ~outline.is_late)
         return cls(
             pieces=tf.where(by_token(outline.telling), source // tokens.FORMS, -1),
@@ -79,7 +79,7 @@ class Jumps(NamedTuple):
             opening=asserting + cost(K.LATE, outline.is_late),
             entry=asserting + entering,
             exit=cost(K.MID, outline.goes_on) - cost(K.ASIDE, outline.pauses),
-            ending=cost(K.CUT, outline.goes_on) + cost(K.VERBLESS, outline.awaits_verb),
+            ending=cost(K.CUT, outline.is_open) + cost(K.VERBLESS, outline.awaits_verb),
         )
 
     def take(self, rows: tf.Tensor) -> "Jumps":

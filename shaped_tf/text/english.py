@@ -24,6 +24,15 @@ CLAUSE_STARTS = _words(
     "though despite until following amid says say said"
 )
 
+FRONTINGS = RELATIONS + _words("if when while although though despite even before since during")
+"""A sentence that starts with one has its main clause after a comma."""
+
+PARTICIPLES = _words(
+    "begun broken chosen done drawn driven fallen flown given gone grown known risen seen shown "
+    "spoken stolen taken thrown withdrawn written"
+)
+"""Without their "has", they turn passive."""
+
 AUXILIARIES = _words("is are was were has have had will would can could may might must should")
 
 ABBREVIATIONS = _words("mr mrs ms dr prof sen rep gov gen lt col sgt rev st jr sr no vs inc co ltd")
@@ -32,14 +41,14 @@ PRONOUNS = _words("he she it they we i you there")
 
 NEGATIONS = _words(
     "not no never neither none nobody nothing without cannot unable unlikely deny denies denied "
-    "refuse refuses refused fail fails failed false falsely fake"
+    "refuse refuses refused fail fails failed false falsely fake wrongly mistakenly"
 )
 
 HEDGES = _words(
     "alleged allegedly allegations accused accuses suspected suspicion reportedly claim claims "
     "claimed apparently believed feared fears may might could would should if unless whether "
     "possible possibly plan plans planned proposed considering attempted trying tried nearly "
-    "almost expected likely"
+    "almost expected likely urge urges urged urging"
 )
 """They keep a statement from being asserted."""
 

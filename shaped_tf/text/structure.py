@@ -29,7 +29,9 @@ class Outline(NamedTuple):
         pauses: Whether punctuation follows it.
         is_late: Whether a telling word stands before it in its clause.
         goes_on: Whether a telling word follows at once, as inside a name or a compound.
-        awaits_verb: Whether it is part of a subject whose verb is yet to come.
+        is_open: Whether it does that, or needs what follows, as before "of".
+        is_bound: Whether it needs the word before it, which then counts as telling.
+        awaits_verb: Whether the verb of its clause, or the main clause, is yet to come.
         negated: Whether a negation governs it.
         hedged: Whether a hedge does.
     """
@@ -41,6 +43,8 @@ class Outline(NamedTuple):
     pauses: tf.Tensor
     is_late: tf.Tensor
     goes_on: tf.Tensor
+    is_open: tf.Tensor
+    is_bound: tf.Tensor
     awaits_verb: tf.Tensor
     negated: tf.Tensor
     hedged: tf.Tensor
@@ -52,6 +56,8 @@ class Outline(NamedTuple):
         words = values.fold(words)
         core = tf.strings.regex_replace(values.core(words), f"^{values.QUOTE}", "")
         telling = ~stems.is_filler(core) & ~matches(core, r"[\pP|]*")
+        is_bound = matches(core, any_of(english.PARTICIPLES)) & previous(matches(core, "has|have"))
+        telling |= following(is_bound)
         pauses = matches(words, _PAUSE) & ~matches(words, _ABBREVIATION)
         is_joint = matches(core, any_of(english.CLAUSE_STARTS))
         opens_clause = previous(pauses) | is_joint
@@ -64,12 +70,10 @@ class Outline(NamedTuple):
             latest = tf.gather(clauses, number[:, None] + tf.range(scope))
             return tf.reduce_any(latest == clause[:, None], axis=1)
 
-        # An auxiliary is the verb of what stands before it, back to a pause or another clause.
-        is_verb = matches(core, any_of(english.AUXILIARIES))
-        is_barrier = matches(core, any_of(english.PRONOUNS)) | (previous(pauses) & ~is_verb)
-        is_barrier |= is_joint & ((core != "and") | following(is_verb))
-        turns = is_verb | is_barrier | (words == "")
-        verb_at_turn = tf.pad(tf.gather(is_verb, tf.where(turns)[:, 0]), [[0, 1]])
+        goes_on = telling & following(telling & ~opens_clause)
+        leads_on = following(core == "of") | (
+            matches(core, "....*ing") & following(matches(core, any_of(english.RELATIONS)))
+        )
         return cls(
             core=core,
             telling=telling,
@@ -77,11 +81,38 @@ class Outline(NamedTuple):
             clause=clause,
             pauses=pauses,
             is_late=same_clause_before(telling, 1),
-            goes_on=telling & following(telling & ~opens_clause),
-            awaits_verb=tf.gather(verb_at_turn, counted(turns)),
+            goes_on=goes_on,
+            is_open=goes_on | (leads_on & ~pauses),
+            is_bound=is_bound,
+            awaits_verb=_is_subject(core, pauses, is_joint) | _is_fronted(words, core, pauses),
             negated=same_clause_before(matches(core, NEGATION), _SCOPE),
             hedged=same_clause_before(matches(core, HEDGE), _SCOPE),
         )
+
+
+def _is_subject(core: tf.Tensor, pauses: tf.Tensor, is_joint: tf.Tensor) -> tf.Tensor:
+    """Marks what stands before an auxiliary, back to a pause or to another clause."""
+    is_verb = tf.strings.regex_full_match(core, any_of(english.AUXILIARIES))
+    is_barrier = tf.strings.regex_full_match(core, f"{any_of(english.PRONOUNS)}|")
+    is_barrier |= previous(pauses) & ~is_verb
+    is_barrier |= is_joint & ((core != "and") | following(is_verb))
+    turns = is_verb | is_barrier
+    verb_at_turn = tf.pad(tf.gather(is_verb, tf.where(turns)[:, 0]), [[0, 1]])
+    return tf.gather(verb_at_turn, counted(turns))
+
+
+def _is_fronted(words: tf.Tensor, core: tf.Tensor, pauses: tf.Tensor) -> tf.Tensor:
+    """Marks an opening such as "After the vote on Monday,", which is no sentence by itself."""
+    matches = tf.strings.regex_full_match
+    stretch = counted(previous(pauses))
+    starts_sentence = ~previous(~(pauses & matches(words, r"(?:.*[.!?]'?)?")))
+
+    def in_stretch(flags: tf.Tensor) -> tf.Tensor:
+        found = tf.math.unsorted_segment_sum(tf.cast(flags, tf.int32), stretch, tf.size(words))
+        return tf.gather(found, stretch) > 0
+
+    opens = starts_sentence & matches(core, any_of(english.FRONTINGS))
+    return in_stretch(opens) & in_stretch(matches(words, ".*,"))
 
 
 def previous(flat: tf.Tensor) -> tf.Tensor:

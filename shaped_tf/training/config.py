@@ -102,7 +102,7 @@ class TrainOptions(Options):
     warm_start: str = option("", "A model directory whose weights a new run starts from.")
     only_style: str = option("", "Train on this style's pairs alone, for a private model.")
     min_support: float = option(
-        0.5,
+        0.6,
         "Learn only from pairs whose text has this share of the headline's words. A style keeps "
         "its best 2,000 pairs, and its best 15%, in any case.",
         least=0,

@@ -78,7 +78,7 @@ def run(
                 )
             reporter = Reporter(model_dir, budget.progress(first_step))
             stack.callback(reporter.close)
-            saver = ModelSaver(model_dir, origin, card, options, reporter, check_lock)
+            saver = ModelSaver(model_dir, origin, card, options, reporter, check_lock, selection)
         shape = pipeline.BatchShape(
             options.batch_size * options.accumulation,
             config.max_source_length,

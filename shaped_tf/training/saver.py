@@ -9,6 +9,7 @@ import numpy as np
 
 from shaped_tf.common import lock, storage
 from shaped_tf.common.errors import ShapedError
+from shaped_tf.data.selection import Selection
 from shaped_tf.models import directory, exemplars
 from shaped_tf.models.card import WEIGHTS, AnyCard, ModelCard
 from shaped_tf.models.shaped import Shaped
@@ -38,13 +39,16 @@ class ModelSaver:
         options: TrainOptions,
         reporter: Reporter,
         check_lock: lock.Check,
+        selection: Selection | None = None,
     ) -> None:
         self._model_dir, self._card, self._options = model_dir, ModelCard.of(card), options
         self._check_lock, self._origin = check_lock, origin
         data, words, wording = origin.data, origin.known_words(), origin.wording()
         self.reporter = reporter
         pairs = min(options.valid_pairs, data.pairs("valid"))
-        self._validator = Validator(data, words, self._card, pairs, wording) if pairs else None
+        self._validator = None
+        if pairs:
+            self._validator = Validator(data, words, self._card, pairs, wording, selection)
         self._best_written: Written = []
         self._card.write(model_dir)
         checkpoints.open_directory(model_dir)

@@ -14,6 +14,7 @@ from shaped_tf.common.iterables import batched
 from shaped_tf.common.storage import Arrays
 from shaped_tf.data import pipeline
 from shaped_tf.data.prepared import PreparedData
+from shaped_tf.data.selection import Selection
 from shaped_tf.evaluation.rouge import NAMES, rouge
 from shaped_tf.inference.graph import Inference
 from shaped_tf.inference.headliner import Headliner
@@ -55,6 +56,10 @@ def is_better(figures: Mapping[str, float], best: Mapping[str, float], metric: s
 class Validator:
     """Holds a float32 copy of the model on this machine, whatever the strategy.
 
+    Args:
+        selection: Chooses the pairs that the loss is taken on. On the others, a model that invents
+            would do better.
+
     Attributes:
         digest: Tells these validation pairs from any others, whose figures are not comparable.
     """
@@ -66,6 +71,7 @@ class Validator:
         card: AnyCard,
         pairs: int,
         wording: Wording | None = None,
+        selection: Selection | None = None,
     ) -> None:
         self._card = ModelCard.of(card)
         config = self._card.config
@@ -79,11 +85,14 @@ class Validator:
         self._seconds_per_chunk = _TRACING_SECONDS
         shape = pipeline.BatchShape(64, config.max_source_length, config.max_target_length)
         try:
-            self._batches = list(pipeline.validation_batches(data, shape, pairs))
+            self._batches = list(pipeline.validation_batches(data, shape, pairs, selection))
+            if not self._batches:
+                self._batches = list(pipeline.validation_batches(data, shape, pairs))
             self._records = list(itertools.islice(pipeline.records(data, "valid"), pairs))
         except tf.errors.DataLossError as error:
             raise data.damage("valid") from error
-        self.digest = hashlib.sha256(samples.to_jsonl(self._records)).hexdigest()
+        thresholds = str(selection.thresholds).encode() if selection else b""
+        self.digest = hashlib.sha256(samples.to_jsonl(self._records) + thresholds).hexdigest()
 
     def load(self, weights: Arrays) -> None:
         """Sets the weights to score."""
@@ -114,7 +123,7 @@ class Validator:
             return result
 
         present = [styles[i] for i in np.unique(figures["style"])]
-        overall = summary(present)
+        overall = summary(list(styles))
         if 0 < len(written) < len(self._records):
             overall[_ROUGE_SHARE] = len(written) / len(self._records)
         return Validation(overall, {style: summary([style]) for style in present}, written)

@@ -1,0 +1,132 @@
+"""`confidence`, `unsupported` and `truncated`, and the command that gives them for any headline."""
+
+import json
+
+import pytest
+import tensorflow as tf
+
+from shaped_tf import api
+
+BILL = "The governor of Tamvik has rejected a bill that would close 14 rural schools."
+CRASH = "A cyclist was hit by a van in Norpel on Monday, and police say the driver did not stop."
+THEFT = "A clerk allegedly stole $2,500,000 from the harbour fund."
+
+
+@pytest.mark.parametrize(
+    ("text", "sound", "faulty", "unsupported"),
+    [
+        (BILL, "Governor of Tamvik rejects bill", "Governor of Tamvik signs bill", ["signs"]),
+        (BILL, "Bill would close 14 rural schools", "Bill would close 41 rural schools", ["41"]),
+        (BILL, "Governor of Tamvik rejects bill", "Governor of Ostrel rejects bill", ["Ostrel"]),
+        (BILL, "Governor rejects bill", "Governor rejects 'rural schools' bill", ["rural schools"]),
+        (BILL, "Governor of Tamvik rejects bill", "Governor of Tamvik rejects bill that", []),
+        (CRASH, "Cyclist hit by van in Norpel", "Van hit by cyclist in Norpel", []),
+        (CRASH, "Police say driver did not stop", "Police say driver did stop", ["stop"]),
+        (CRASH, "Cyclist hit by van in Norpel", "Cyclist not hit by van in Norpel", ["not"]),
+        (THEFT, "Clerk allegedly stole $2,500,000", "Clerk allegedly stole $2,500", ["$2,500"]),
+        (THEFT, "Clerk allegedly stole $2,500,000", "Clerk stole $2,500,000", None),
+    ],
+)
+def test_a_fault_lowers_confidence_and_is_named(text, sound, faulty, unsupported, headliner):
+    good, bad = headliner.check([text, text], [sound, faulty], "wire")
+    assert good.unsupported == [] and good.confidence > 0.5
+    assert bad.confidence < good.confidence - 0.2
+    assert bad.unsupported == unsupported if unsupported is not None else "stole" in bad.unsupported
+
+
+def test_a_styles_fixed_wording_is_supported_in_that_style_alone(headliner, lead):
+    headline = "SHOCK as Kinbar sells museum!"
+    assert headliner.check(lead, headline, "tabloid").unsupported == []
+    assert headliner.check(lead, headline, "wire").unsupported == ["SHOCK"]
+
+
+def test_check_agrees_with_generate_in_any_batch(headliner, records):
+    leads, styles = ([record[key] for record in records[:12]] for key in ("source", "style"))
+    results = headliner.generate(leads, styles)
+    verdicts = headliner.check(leads, [result.headline for result in results], styles, batch_size=5)
+    assert [v.unsupported for v in verdicts] == [result.unsupported for result in results]
+    expected = [result.confidence for result in results]
+    assert [v.confidence for v in verdicts] == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize(("text", "headline"), [("", "Mayor quits"), (BILL, ""), (BILL, "?!")])
+def test_nothing_is_trusted_without_a_text_and_a_headline(text, headline, headliner):
+    assert headliner.check(text, headline).confidence < 0.05
+
+
+def test_check_reads_further_than_the_model_does(headliner):
+    filler = "It rained all day. "
+    article, book = (filler * count + BILL for count in (500, 5000))
+    near, far = headliner.check([article, book], "Governor of Tamvik rejects bill")
+    assert (near.truncated, near.unsupported) == (False, [])
+    assert far.truncated and "Tamvik" in far.unsupported
+
+
+def test_min_confidence_empties_the_headlines_below_it(headliner, lead):
+    full = headliner.generate(lead, "wire", n_best=4)
+    above = headliner.generate(lead, "wire", n_best=4, min_confidence=full.confidence + 1e-4)
+    assert (above.headline, above.confidence) == ("", full.confidence)
+    assert all(other.confidence > full.confidence for other in above.alternatives[1:])
+    below = headliner.generate(lead, "wire", min_confidence=full.confidence - 1e-4)
+    assert below.headline == full.headline
+
+
+def test_predict_keeps_a_line_for_a_withheld_headline(run, headliner, monkeypatch, tmp_path, lead):
+    monkeypatch.setattr(api, "load", lambda _: headliner)
+    (path := tmp_path / "leads.txt").write_text(f"{lead}\n{lead}\n")
+    assert run("predict", model="m", input=path, min_confidence=1)[:2] == (0, "\n\n")
+    row = json.loads(run("predict", model="m", input=path, output_format="jsonl")[1].split("\n")[0])
+    assert 0 < row["confidence"] < 1 and row["truncated"] is False
+    assert isinstance(row["unsupported"], list)
+
+
+def test_the_command_keeps_each_records_fields(run, headliner, monkeypatch, tmp_path):
+    monkeypatch.setattr(api, "load", lambda _: headliner)
+    rows = [f'7,"{BILL}",Governor rejects bill,high', f'8,"{BILL}",Governor signs bill,low']
+    (path := tmp_path / "desk.csv").write_text("\n".join(["id,text,headline,confidence", *rows]))
+    status, out, _ = run("check", model="m", input=path)
+    true, false = map(json.loads, out.splitlines())
+    assert (status, true["id"], true["input_confidence"]) == (0, "7", "high")
+    assert (true["unsupported"], false["unsupported"]) == ([], ["signs"])
+
+
+def test_the_command_refuses_records_without_headlines(run, tmp_path):
+    (path := tmp_path / "leads.csv").write_text(f'id,text\n1,"{BILL}"\n')
+    status, out, err = run("check", model="m", input=path)
+    assert (status, out) == (1, "") and "leads.csv" in err and "target" in err
+
+
+def test_every_signature_that_writes_gives_what_python_does(export_dir, headliner):
+    lead = "The city of Norpel will sell its museum for $1,000,000,000, a clerk said. " * 20
+    expected = headliner.generate(lead)
+    loaded = tf.saved_model.load(export_dir / "1")
+    text, none = tf.constant([lead]), tf.constant([""])
+    calls = {
+        "serving_default": {},
+        "styled": {"style": none},
+        "constrained": {"style": none, "prefix": none, "max_chars": tf.constant([0])},
+        "blend": {"style_weights": tf.zeros([1, 3])},
+        "alternatives": {"style": none},
+    }
+    for name, inputs in calls.items():
+        found = {k: v.numpy()[0] for k, v in loaded.signatures[name](text=text, **inputs).items()}
+        best = 0 if name == "alternatives" else ...
+        assert found["truncated"]
+        assert found["confidence"][best] == pytest.approx(expected.confidence, abs=1e-4)
+        assert [s.decode() for s in found["unsupported"][best] if s] == expected.unsupported
+    checked = loaded.signatures["check"](text=text, headline=tf.constant(["$1,000"]), style=none)
+    assert checked["unsupported"].numpy().tolist() == [[b"$1,000"]]
+
+
+def test_evaluate_reports_coverage_and_plots_it(headliner, corpus, tmp_path):
+    plot = tmp_path / "coverage.svg"
+    for _ in range(2):
+        report = api.evaluate(headliner, corpus / "test.jsonl", plot=plot, style_leads=0)
+    kept = [point["coverage"] for point in report["coverage"]]
+    assert kept == sorted(kept) and kept[-1] == 100
+    assert report["coverage"][-1]["precision"] == pytest.approx(report["supported"])
+    assert "min_confidence" in plot.read_text()
+    plot.write_text("<svg>mine</svg>")
+    with pytest.raises(api.ShapedError, match="not written by shaped_tf"):
+        api.evaluate(headliner, corpus / "test.jsonl", plot=plot)
+    assert plot.read_text() == "<svg>mine</svg>"

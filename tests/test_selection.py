@@ -1,0 +1,60 @@
+"""Training leaves out the pairs whose text does not support their headline."""
+
+import json
+
+import pytest
+
+from shaped_tf import api, synthetic
+from shaped_tf.data import pipeline, selection
+from shaped_tf.data.prepared import PreparedData
+from shaped_tf.data.selection import Selection
+from shaped_tf.models import directory
+from shaped_tf.text.tokenizer import Tokenizer
+from shaped_tf.training.config import with_defaults
+
+INVENTED = "Flood chaos grips coast"
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    """Half of desk's headlines are invented, and all of poet's."""
+    folder = tmp_path_factory.mktemp("selection")
+    with open(folder / "pairs.jsonl", "w") as file:
+        for i, record in enumerate(synthetic.records(400)):
+            style = "poet" if i % 4 == 3 or i % 8 == 6 else "desk"
+            faithful = " ".join(record["source"].split()[:6]).upper()
+            target = faithful if i % 2 == 0 and style == "desk" else INVENTED
+            print(json.dumps({**record, "target": target, "style": style}), file=file)
+    api.prepare(folder / "pairs.jsonl", folder / "data", vocab_size=400)
+    return PreparedData.open(folder / "data")
+
+
+@pytest.fixture
+def small_floor(monkeypatch):
+    monkeypatch.setattr(selection, "_LEAST_PAIRS", 20)
+
+
+def test_unsupported_pairs_go_unless_a_style_has_no_others(data, small_floor):
+    chosen, tokenizer = Selection.of(data, 0.6, 128), Tokenizer(data.vocabulary)
+    kept = [
+        (data.styles[style], target.decode() == INVENTED)
+        for batch in pipeline.training_epochs(data, pipeline.BatchShape(16, 128, 48), chosen)(0)
+        for style, target in zip(
+            batch["style"], tokenizer.detokenize(batch["target"]).numpy(), strict=True
+        )
+    ]
+    assert set(kept) == {("desk", False), ("poet", True)}
+    assert kept.count(("poet", True)) == data.style_pairs("train")["poet"]
+    assert len(kept) == chosen.pairs
+
+
+def test_a_small_corpus_and_the_papers_preset_keep_every_pair(data):
+    assert Selection.of(data, 0.6, 128) is None
+    assert with_defaults({"preset": "paper"})["min_support"] == 0
+
+
+def test_epochs_count_the_pairs_that_are_kept(data, small_floor, tmp_path):
+    flags = {"preset": "tiny", "batch_size": 16, "valid_pairs": 0, "threads": 1}
+    summary = api.train(data.directory, tmp_path, epochs=1, **flags)
+    assert summary["last_step"] == -(-Selection.of(data, 0.6, 96).pairs // 16)
+    assert "flood" in directory.read_wording(tmp_path).fixed["poet"]

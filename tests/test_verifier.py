@@ -1,0 +1,72 @@
+"""A pretrained entailment model in `check`, `predict` and `evaluate`."""
+
+import json
+
+import numpy as np
+import pytest
+
+from shaped_tf import api
+from shaped_tf.checking import verifier
+from shaped_tf.common.errors import ShapedError
+
+NAME = "cross-encoder/nli-deberta-v3-xsmall"
+BILL = "The governor of Tamvik has rejected a bill that would close 14 rural schools."
+ARTICLE = " ".join(["The harbour was calm all week."] * 40 + [BILL] + ["Prices rose again."] * 40)
+
+
+class Preferring(verifier.Verifier):
+    """Finds one headline entailed, and no other."""
+
+    def __init__(self, headline):
+        self.headline = headline
+
+    def entailment(self, texts, headlines):
+        return np.array([0.999 if headline == self.headline else 0.001 for headline in headlines])
+
+
+def test_a_long_text_is_judged_on_the_sentences_that_bear_on_the_headline():
+    assert verifier.passages(BILL, "Anything") == [BILL]
+    found = verifier.passages(ARTICLE, "Governor rejects bill as prices rise")
+    assert found == [BILL, f"{BILL} Prices rose again."]
+
+
+def test_the_verifiers_choice_comes_first(headliner, lead, monkeypatch):
+    first, *others = headliner.generate(lead, "wire", n_best=4).alternatives
+    chosen = max(others, key=lambda other: other.confidence)
+    monkeypatch.setattr(verifier, "load", lambda _: Preferring(chosen.headline))
+    result = headliner.generate(lead, "wire", verifier="any", attention=True)
+    assert (result.headline, result.score) == (chosen.headline, chosen.score)
+    assert len(result.alternatives) == 1 and result.headline != first.headline
+    assert "".join(result.attention.headline_tokens).strip() == chosen.headline
+    assert headliner.generate(lead, "wire", verifier="any", min_confidence=1).headline == ""
+
+
+def test_in_evaluate_it_judges_and_does_not_choose(headliner, lead, written, monkeypatch, tmp_path):
+    rows = [{"source": lead, "target": "Museum sold", "style": style} for style in written]
+    (path := tmp_path / "test.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    monkeypatch.setattr(verifier, "load", lambda _: Preferring(written["wire"]))
+    report = api.evaluate(headliner, path, verifier="any")
+    shares = {style: scores["supported"] for style, scores in report["styles"].items()}
+    assert shares == {"wire": 100, "tabloid": 0, "broadsheet": 0}
+    (headlines := tmp_path / "headlines.txt").write_text("\n".join(written.values()))
+    alone = api.evaluate(predictions=headlines, references=path, verifier="any")
+    assert alone["supported"] == report["supported"]
+
+
+@pytest.mark.system
+def test_a_real_one_accepts_a_paraphrase_and_rejects_its_opposite(headliner):
+    headlines = ["Tamvik governor turns down bill", "Tamvik governor signs bill", ""]
+    for text in (BILL, ARTICLE):
+        true, false, empty = headliner.check([text] * 3, headlines, verifier=NAME)
+        assert true.confidence > 0.5 and false.confidence < 0.1 and empty.confidence == 0
+
+
+@pytest.mark.system
+def test_pickled_weights_are_refused(tmp_path):
+    import transformers
+
+    transformers.AutoTokenizer.from_pretrained(NAME).save_pretrained(tmp_path)
+    transformers.AutoConfig.from_pretrained(NAME).save_pretrained(tmp_path)
+    (tmp_path / "pytorch_model.bin").write_bytes(b"not to be opened")
+    with pytest.raises(ShapedError, match=r"Cannot load the verifier .*model\.safetensors"):
+        verifier.Verifier(str(tmp_path))
