@@ -8,7 +8,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-system lint docs test-tf220 test-install lock
 
-demo: $(VENV)/.all
+demo: $(VENV)/.demo
 	$(BIN)/python -m shaped_tf.demo --output_dir=runs/demo --export_dir=saved_models/demo
 
 test: $(VENV)/.dev
@@ -44,12 +44,13 @@ lock:
 	mv .venv-lock/pins requirements.lock
 	rm -r .venv-lock
 
-# The stamp of an extra. Users get what setup.py allows, and developers and CI what is pinned.
-$(VENV)/.dev: PINS = --requirement requirements.lock
+# Users get what setup.py allows, less the verifier's gigabytes. Developers and CI get what is pinned.
+$(VENV)/.demo: PACKAGES = --editable ".[parquet,plots,pretrained,segment,serve,tagging,xlsx]"
+$(VENV)/.dev: PACKAGES = --requirement requirements.lock --editable ".[dev]"
 $(VENV)/.dev: requirements.lock
-$(VENV)/.all $(VENV)/.dev: setup.py
+$(VENV)/.demo $(VENV)/.dev: setup.py
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --no-compile $(PINS) --editable ".[$(subst .,,$(@F))]"
+	$(BIN)/pip install --quiet --no-compile $(PACKAGES)
 	touch $@
 
 .venv-tf220/.installed:

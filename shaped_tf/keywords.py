@@ -34,6 +34,9 @@ class DecodeKeywords(TypedDict, total=False):
     max_chars: int | None
     no_repeat_ngram: int | None
     whole_words: bool | None
+    grounded: bool | None
+    caution: float | None
+    min_confidence: float | None
     sample: bool | None
     temperature: float | None
     top_k: int | None
@@ -46,6 +49,7 @@ class GenerateKeywords(DecodeKeywords, total=False):
 
     prefix: str | Sequence[str] | None
     attention: bool
+    verifier: str | None
     batch_size: int | None
 
 
@@ -87,6 +91,7 @@ class TrainKeywords(TypedDict, total=False):
     seed: int | None
     warm_start: str | os.PathLike[str] | None
     only_style: str | None
+    min_support: float | None
     tune: Literal["all", "private"] | None
     pretrained: str | os.PathLike[str] | None
     pretrained_rate: float | None
@@ -173,6 +178,7 @@ class ExperimentKeywords(TypedDict, total=False):
     batch_size: int | None
     accumulation: int | None
     seed: int | None
+    min_support: float | None
     optimizer: Literal["muon", "adam", "adagrad"] | None
     learning_rate: float | None
     schedule: Literal["linear", "cosine", "constant"] | None
@@ -215,6 +221,9 @@ class ExperimentKeywords(TypedDict, total=False):
     max_chars: int | None
     no_repeat_ngram: int | None
     whole_words: bool | None
+    grounded: bool | None
+    caution: float | None
+    min_confidence: float | None
     sample: bool | None
     temperature: float | None
     top_k: int | None

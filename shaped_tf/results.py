@@ -83,7 +83,7 @@ class Scores(TypedDict):
 
 
 class Coverage(TypedDict):
-    """The percentage of headlines that a `min_confidence` keeps, and of those that are supported."""
+    """The headlines that a `min_confidence` keeps, and the supported among them, in percent."""
 
     min_confidence: float
     coverage: float

@@ -29,7 +29,8 @@ THEFT = "A clerk allegedly stole $2,500,000 from the harbour fund."
 )
 def test_a_fault_lowers_confidence_and_is_named(text, sound, faulty, unsupported, headliner):
     good, bad = headliner.check([text, text], [sound, faulty], "wire")
-    assert good.unsupported == [] and good.confidence > 0.5
+    assert good.unsupported == []
+    assert good.confidence > 0.5
     assert bad.confidence < good.confidence - 0.2
     assert bad.unsupported == unsupported if unsupported is not None else "stole" in bad.unsupported
 
@@ -59,7 +60,8 @@ def test_check_reads_further_than_the_model_does(headliner):
     article, book = (filler * count + BILL for count in (500, 5000))
     near, far = headliner.check([article, book], "Governor of Tamvik rejects bill")
     assert (near.truncated, near.unsupported) == (False, [])
-    assert far.truncated and "Tamvik" in far.unsupported
+    assert far.truncated
+    assert "Tamvik" in far.unsupported
 
 
 def test_min_confidence_empties_the_headlines_below_it(headliner, lead):
@@ -76,7 +78,8 @@ def test_predict_keeps_a_line_for_a_withheld_headline(run, headliner, monkeypatc
     (path := tmp_path / "leads.txt").write_text(f"{lead}\n{lead}\n")
     assert run("predict", model="m", input=path, min_confidence=1)[:2] == (0, "\n\n")
     row = json.loads(run("predict", model="m", input=path, output_format="jsonl")[1].split("\n")[0])
-    assert 0 < row["confidence"] < 1 and row["truncated"] is False
+    assert 0 < row["confidence"] < 1
+    assert row["truncated"] is False
     assert isinstance(row["unsupported"], list)
 
 
@@ -93,7 +96,9 @@ def test_the_command_keeps_each_records_fields(run, headliner, monkeypatch, tmp_
 def test_the_command_refuses_records_without_headlines(run, tmp_path):
     (path := tmp_path / "leads.csv").write_text(f'id,text\n1,"{BILL}"\n')
     status, out, err = run("check", model="m", input=path)
-    assert (status, out) == (1, "") and "leads.csv" in err and "target" in err
+    assert (status, out) == (1, "")
+    assert "leads.csv" in err
+    assert "target" in err
 
 
 def test_every_signature_that_writes_gives_what_python_does(export_dir, headliner):
@@ -123,7 +128,8 @@ def test_evaluate_reports_coverage_and_plots_it(headliner, corpus, tmp_path):
     for _ in range(2):
         report = api.evaluate(headliner, corpus / "test.jsonl", plot=plot, style_leads=0)
     kept = [point["coverage"] for point in report["coverage"]]
-    assert kept == sorted(kept) and kept[-1] == 100
+    assert kept == sorted(kept)
+    assert kept[-1] == 100
     assert report["coverage"][-1]["precision"] == pytest.approx(report["supported"])
     assert "min_confidence" in plot.read_text()
     plot.write_text("<svg>mine</svg>")

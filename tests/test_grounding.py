@@ -33,7 +33,7 @@ VALUES = {
     "names": st.builds(
         lambda a, letter, b: (a + letter + b).title(), NAME, st.sampled_from("íñłżễø"), NAME
     ),
-    "joined characters": st.sampled_from(["👩\u200d🔬", "🇳🇴", "☀\ufe0f", "نمی\u200cدانم"]),
+    "joined characters": st.sampled_from(["👩\u200d🔬", "🇳🇴", "☀\ufe0f", "می\u200cکنم"]),
     "fractions": st.builds("{}{}".format, st.integers(1, 99), st.sampled_from("½¾⁶₂")),
 }
 FRAMES = (
@@ -148,13 +148,14 @@ def test_a_limit_splits_nothing(headliner, value, limit):
 def test_a_limit_leaves_no_dangling_end(max_chars, headliner, lead):
     for style in headliner.styles:
         headline = headliner.generate(lead, style, max_chars=max_chars).headline
-        assert headline and not re.search(r"( (a|as|for|the)|[,-])$", headline), headline
+        assert not re.search(r"(^| (a|as|for|the)|[,-])$", headline), headline
 
 
 def test_a_script_without_spaces_gets_a_headline_within_a_limit(headliner):
     lead = "北川市议会周二决定，明年修建一座新的图书馆。"  # noqa: RUF001
     for _, headline in all_headlines(headliner, [lead], searches=SEARCHES[:1], max_chars=12):
-        assert len(headline) <= 12 and "\ufffd" not in headline
+        assert len(headline) <= 12
+        assert "\ufffd" not in headline
     assert headliner.generate(lead, "wire", max_chars=12).headline
 
 
@@ -187,4 +188,5 @@ def test_wording_tells_a_styles_formula_from_a_claim():
     ]
     found = wording.learn(pairs)
     assert found.fixed["desk"] == ["file", "vulnerability"]
-    assert "read" in found.ordinary and "windows" not in found.ordinary
+    assert "read" in found.ordinary
+    assert "windows" not in found.ordinary

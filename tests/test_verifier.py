@@ -36,7 +36,8 @@ def test_the_verifiers_choice_comes_first(headliner, lead, monkeypatch):
     monkeypatch.setattr(verifier, "load", lambda _: Preferring(chosen.headline))
     result = headliner.generate(lead, "wire", verifier="any", attention=True)
     assert (result.headline, result.score) == (chosen.headline, chosen.score)
-    assert len(result.alternatives) == 1 and result.headline != first.headline
+    assert len(result.alternatives) == 1
+    assert result.headline != first.headline
     assert "".join(result.attention.headline_tokens).strip() == chosen.headline
     assert headliner.generate(lead, "wire", verifier="any", min_confidence=1).headline == ""
 
@@ -58,7 +59,9 @@ def test_a_real_one_accepts_a_paraphrase_and_rejects_its_opposite(headliner):
     headlines = ["Tamvik governor turns down bill", "Tamvik governor signs bill", ""]
     for text in (BILL, ARTICLE):
         true, false, empty = headliner.check([text] * 3, headlines, verifier=NAME)
-        assert true.confidence > 0.5 and false.confidence < 0.1 and empty.confidence == 0
+        assert true.confidence > 0.5
+        assert false.confidence < 0.1
+        assert empty.confidence == 0
 
 
 @pytest.mark.system

@@ -17,6 +17,7 @@ _LONGEST_HEADLINE = 1024  # Bytes.
 _BIAS = 2.8
 _FAULTS = {"facts": 3.0, "words": 1.3, "negations": 3.0, "hedges": 1.5, "broken": 2.0}
 _DOUBT = 1.5
+_PRETRAINED_DOUBT = 0.5  # A model that knows the language goes wrong less often where it jumps.
 _RISKS = {
     **{"skips": 0.9, "leaps": 1.8, "reversals": 1.5, "torn": 0.4, "relinked": 1.3},
     **{"restarts": 1.0, "late_start": 0.7, "cut": 0.8, "verbless": 1.3, "repeats": 1.0},
@@ -41,7 +42,9 @@ class Evidence(NamedTuple):
     ordinary: WordSet
 
 
-def judge(evidence: Evidence, headlines: tf.Tensor, log_prob: tf.Tensor) -> dict[str, tf.Tensor]:
+def judge(
+    evidence: Evidence, headlines: tf.Tensor, log_prob: tf.Tensor, pretrained: bool = False
+) -> dict[str, tf.Tensor]:
     """Judges `[batch, count]` headlines, given the model's log-probability of each.
 
     Returns:
@@ -59,7 +62,8 @@ def judge(evidence: Evidence, headlines: tf.Tensor, log_prob: tf.Tensor) -> dict
 
     words = stems.bare_words(flat)
     length = words.tally(tf.ones_like(words.rows), count)
-    doubt = tf.clip_by_value(-tf.reshape(log_prob, [-1]) / tf.maximum(length, 1), 0, 1)
+    surprise = -tf.reshape(log_prob, [-1]) / tf.maximum(length, 1)
+    doubt = tf.clip_by_value(surprise * (_PRETRAINED_DOUBT if pretrained else 1), 0, 1)
     faults = tf.add_n([weight * signs[name] for name, weight in _FAULTS.items()])
     risks = tf.add_n([weight * signs[name] for name, weight in _RISKS.items()])
     confidence = tf.sigmoid(_BIAS - faults - doubt * (_DOUBT + risks))

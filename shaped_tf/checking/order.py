@@ -78,8 +78,7 @@ class _Words(NamedTuple):
         relation = tf.math.unsorted_segment_max(relations, leads_to, tf.size(stem))
         places = tf.where(outline.telling)[:, 0]
         restarts = counted(previous(words.matches(_RESTART)))
-        kept = tf.nest.map_structure(lambda x: tf.gather(x, places), (words, outline, stem))
-        return cls(*kept, relation[: tf.size(places)], tf.gather(restarts, places))
+        return cls(words, outline, stem, tf.gather(relation, leads_to), restarts).take(places)
 
     def take(self, places: tf.Tensor) -> "_Words":
         return tf.nest.map_structure(lambda facts: tf.gather(facts, places), self)

@@ -209,7 +209,9 @@ class _Searcher:
         forced = tf.gather(self._forced_pieces, step)
         free = forced < 0
         pieces = tf.where(free, distribution.likeliest(self._count)[0], forced)
-        guide = grounding.guide(alive.progress)[0] if grounding else tf.zeros_like(alive.last)
+        guide = tf.zeros_like(alive.last)
+        if grounding and alive.progress:
+            guide = grounding.guide(alive.progress)[0]
         guide = tf.expand_dims(guide, 2)
         pieces = tf.concat([self._end, pieces, guide // forms], axis=2)
         allowed, words, whole = self._rules.admit(alive.draft, pieces)
@@ -228,7 +230,7 @@ class _Searcher:
         """Offers each live hypothesis, ended here, to the finished ones."""
         step, (done, ceiling, alive, finished), _ = now
         whole = candidates.whole
-        if grounding := self._rules.grounding:
+        if (grounding := self._rules.grounding) and alive.progress:
             cost = grounding.ending_cost(alive.progress, candidates.end_log_prob)
             whole &= cost > IMPOSSIBLE / 2
             ranked_end += tf.where(whole, cost, 0.0)
@@ -249,7 +251,7 @@ class _Searcher:
         grounding, forced = self._rules.grounding, tf.gather(self._forced_pieces, step) >= 0
         ids, log_probs, words = self._shortlist(candidates)
         ranks = log_probs
-        if grounding:
+        if grounding and alive.progress:
             ranks, review = grounding.ranks(alive.progress, ids, log_probs, candidates.end_log_prob)
             ranks = tf.where(forced, log_probs, ranks)
         totals = tf.reshape(tf.expand_dims(alive.rank, 2) + ranks, self._by_row)

@@ -6,22 +6,20 @@ It follows each hypothesis's last unit as a string, so it does not matter how th
 from typing import NamedTuple
 
 import numpy as np
-import regex
 import tensorflow as tf
 
 from shaped_tf.decoding import lexicon
-from shaped_tf.decoding.jumps import K, Jumps
+from shaped_tf.decoding.jumps import Jumps
 from shaped_tf.decoding.lexicon import ABSENT, BEGUN, FRAGMENT, WHOLE, WordSet
+from shaped_tf.decoding.tables import Tables
 from shaped_tf.text import english, scripts, segments, tokens, values
-from shaped_tf.text.vocabulary import Vocabulary
-from shaped_tf.text.wording import Wording, can_be_ordinary
 
 BARRED = -1e9
+_ADDED_WORD_COST = 2.0
 _DANGLING_COST = 12.0
 _SURE_END = 0.5
 """A link such as "in" may end a headline whose model gives the end this probability."""
 
-_LOWER_CASE = r"[a-z]+(?:-[a-z]*)*(?:'[a-z][a-z]?)?"
 _NUMBER = rf"(?:.*-)?{english.any_of(english.NUMBERS)}(?:-.*)?"
 _OPEN_QUOTATION = rf"{values.OPENING}*'.*"
 _CLOSED_QUOTATION = rf".*[^ '(\[]'{values.CLOSING}*"
@@ -30,59 +28,8 @@ _LOOSE_END = r".*[,;:(\[<=>&|/\-\x{2013}\x{2014}]"
 _LINK = f"(?i:{english.any_of(english.LINKS)})"
 
 
-class Tables(NamedTuple):
-    """What grounding knows of a model. The tensors are indexed by token."""
-
-    surfaces: tf.Tensor
-    """With `values.plain_quotes`."""
-    first_surfaces: tf.Tensor
-    """The same without the space before them."""
-    starts_word: tf.Tensor
-    starts_claim: tf.Tensor
-    """Whether it starts a word, and is not a filler by itself."""
-    is_colon: tf.Tensor
-    brackets: tf.Tensor
-    """How many more it opens than it closes."""
-    is_byte: tf.Tensor
-    fillers: WordSet
-    ordinary: WordSet
-    unlisted: str
-    """The pattern, if any, of words that are ordinary though not listed. `Speller` checks those."""
-
-    @classmethod
-    def of(cls, vocabulary: Vocabulary, wording: Wording) -> "Tables":
-        marks = regex.compile(values.QUOTE_MARKS)
-        surfaces = [
-            marks.sub(values.QUOTE, surface.decode(errors="surrogateescape")).encode(
-                errors="surrogateescape"
-            )
-            for surface in vocabulary.surfaces
-        ]
-        pieces = np.arange(len(surfaces)) // tokens.FORMS
-        fillers = {word.encode() for word in english.FUNCTION}
-        is_filler = np.array([surface.strip().lower() in fillers for surface in surfaces])
-        ordinary, unlisted = set(wording.ordinary), _LOWER_CASE
-        if vocabulary.cased:
-            ordinary.update(filter(can_be_ordinary, vocabulary.lower_case_words))
-            unlisted = ""
-        elif not wording.tells_names:
-            unlisted = rf"(?i:{_LOWER_CASE})\+?"
-        return cls(
-            surfaces=tf.constant(surfaces),
-            first_surfaces=tf.constant([surface.removeprefix(b" ") for surface in surfaces]),
-            starts_word=tf.constant(vocabulary.starts_word | (pieces == tokens.END)),
-            starts_claim=tf.constant(vocabulary.starts_word & ~is_filler),
-            is_colon=tf.constant([surface.endswith(b":") for surface in surfaces]),
-            brackets=tf.constant([s.count(b"(") - s.count(b")") for s in surfaces]),
-            is_byte=tf.constant(np.isin(pieces, vocabulary.byte_pieces)),
-            fillers=lexicon.of_fillers(),
-            ordinary=lexicon.of_words(sorted(ordinary)),
-            unlisted=unlisted,
-        )
-
-
 class Progress(NamedTuple):
-    """Where each hypothesis stands. All are `[batch, beams]`, and the last two have a third axis."""
+    """Where each hypothesis stands. All are `[batch, beams]`. The last two have a third axis."""
 
     unit: tf.Tensor
     """The unit being written, with its punctuation."""
@@ -122,6 +69,7 @@ class Grounding(NamedTuple):
 
     Attributes:
         source: `[batch, length]`, the texts' tokens between START and two of padding.
+        pieces: Theirs.
         rows: `[batch, 1, 1]`, each text's row in `text_words`.
         enforced: If false, nothing is barred or costs anything.
         caution: Scales what jumps cost, and ordinary words that the text lacks.
@@ -130,6 +78,7 @@ class Grounding(NamedTuple):
     tables: Tables
     text_words: WordSet
     source: tf.Tensor
+    pieces: tf.Tensor
     jumps: Jumps
     rows: tf.Tensor
     enforced: tf.Tensor
@@ -148,14 +97,16 @@ class Grounding(NamedTuple):
         source = tf.pad(source, [[0, 0], [1, 0]], constant_values=tokens.START * tokens.FORMS)
         rows = tf.range(tf.shape(source)[0])[:, None, None]
         source = tf.pad(source, [[0, 0], [0, 2]])
-        jumps = Jumps.of(source, tables.surfaces, tables.starts_word)
+        pieces = tf.gather(tables.pieces, source)
+        jumps = Jumps.of(source, pieces, tables.surfaces, tables.starts_word)
         caution = tf.where(enforced, caution, 0.0)
-        return cls(tables, text_words, source, jumps, rows, enforced, caution)
+        return cls(tables, text_words, source, pieces, jumps, rows, enforced, caution)
 
     def take(self, rows: tf.Tensor) -> "Grounding":
         """Keeps some rows of the batch."""
         return self._replace(
             source=tf.gather(self.source, rows),
+            pieces=tf.gather(self.pieces, rows),
             jumps=self.jumps.take(rows),
             rows=tf.gather(self.rows, rows),
         )
@@ -227,10 +178,14 @@ class Grounding(NamedTuple):
             as_ordinary = tf.where(is_ordinary, tf.constant(WHOLE, tf.int64), as_ordinary)
         leaves = tf.minimum(in_text, as_filler) == ABSENT
         pays = leaves & (fresh | ~added)
-        cost = tf.where(fresh, owed, 0.0) - self.caution * K.ADDED * tf.cast(pays, tf.float32)
+        cost = tf.where(fresh, owed, 0.0) - self.caution * _ADDED_WORD_COST * tf.cast(
+            pays, tf.float32
+        )
         # A jump that the model is sure of, as in a style's template, costs nothing.
         doubt = tf.where(tf.gather(tables.starts_claim, ids), 1 - tf.exp(log_probs), 0.0)
-        cost -= self.caution * doubt * self.jumps.costs(progress.landing, ids)
+        cost -= (
+            self.caution * doubt * self.jumps.costs(progress.landing, tf.gather(tables.pieces, ids))
+        )
         cost = tf.where(leaves & (as_ordinary == ABSENT), BARRED, cost)
         cost = tf.where(self.enforced, cost, 0.0)
         return Review(cost, longer, core, in_text, as_filler, as_ordinary, leaves)
@@ -250,7 +205,7 @@ class Grounding(NamedTuple):
         whole &= ~matches(chosen.unit, _OPEN_QUOTATION) | matches(chosen.unit, _CLOSED_QUOTATION)
         whole &= ~matches(chosen.unit, _STRAY_QUOTE)
         owes = ~(supported | chosen.added | forced)
-        same = tf.expand_dims(token // tokens.FORMS, 2) == self.source[:, None] // tokens.FORMS
+        same = tf.gather(self.tables.pieces, token[..., None]) == self.pieces[:, None]
         run = (tf.roll(before.run, 1, axis=2) + 1) * tf.cast(same, tf.int32)
         starts_claim = tf.gather(self.tables.starts_claim, token)
         place = self.jumps.follow(before.place, before.landing, run, starts_claim)
@@ -260,7 +215,7 @@ class Grounding(NamedTuple):
             whole=whole | forced,
             copying=~whole & (chosen.in_text <= BEGUN),
             added=chosen.added,
-            owed=-self.caution * K.ADDED * tf.cast(owes, tf.float32),
+            owed=-self.caution * _ADDED_WORD_COST * tf.cast(owes, tf.float32),
             brackets=before.brackets + tf.gather(self.tables.brackets, token),
             place=place,
             run=run,

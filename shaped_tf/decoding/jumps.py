@@ -10,24 +10,16 @@ import tensorflow as tf
 from shaped_tf.text import tokens
 from shaped_tf.text.structure import NEAR, Outline, previous
 
-
-class K:
-    pass
-
-
-for _k, _v in dict(
-    SKIP=0.5,
-    LEAP=3.0,
-    REVERSAL=4.0,
-    MID=1.0,
-    GOVERNED=8.0,
-    LATE=2.0,
-    CUT=4.0,
-    ADDED=2.0,
-    ASIDE=1.0,
-    VERBLESS=5.0,
-).items():
-    setattr(K, _k, tf.Variable(_v))
+# Costs, in log-probability.
+_SKIP = 0.5  # Over a few words, within a clause.
+_LEAP = 3.0
+_REVERSAL = 4.0
+_INSIDE_PHRASE = 1.0  # More, for each end of a jump that lies there.
+_AT_PAUSE = 1.0  # Less, likewise.
+_GOVERNED = 8.0  # Past a negation, a hedge or a needed "has", to the word that it governs.
+_LATE_START = 2.0
+_CUT_END = 4.0
+_VERBLESS_END = 5.0
 
 _NO_MATCH = 1e4
 
@@ -54,8 +46,10 @@ class Jumps(NamedTuple):
     ending: tf.Tensor
 
     @classmethod
-    def of(cls, source: tf.Tensor, surfaces: tf.Tensor, starts_word: tf.Tensor) -> "Jumps":
-        """Reads `[batch, length]` tokens, with two tables that are indexed by token."""
+    def of(
+        cls, source: tf.Tensor, pieces: tf.Tensor, surfaces: tf.Tensor, starts_word: tf.Tensor
+    ) -> "Jumps":
+        """Reads `[batch, length]` tokens and their pieces, with two of the `Tables`."""
         flat = tf.reshape(source, [-1])
         starts = tf.gather(starts_word, flat) | (flat == tokens.START * tokens.FORMS)
         word = tf.cumsum(tf.cast(starts, tf.int32))
@@ -70,16 +64,18 @@ class Jumps(NamedTuple):
         def cost(amount: float, flags: tf.Tensor) -> tf.Tensor:
             return amount * tf.cast(by_token(flags), tf.float32)
 
-        asserting = cost(K.GOVERNED, outline.negated | outline.hedged | outline.is_bound)
-        entering = cost(K.MID, previous(outline.goes_on)) - cost(K.ASIDE, ~outline.is_late)
+        asserting = cost(_GOVERNED, outline.negated | outline.hedged | outline.is_bound)
+        entering = cost(_INSIDE_PHRASE, previous(outline.goes_on)) - cost(
+            _AT_PAUSE, ~outline.is_late
+        )
         return cls(
-            pieces=tf.where(by_token(outline.telling), source // tokens.FORMS, -1),
+            pieces=tf.where(by_token(outline.telling), pieces, -1),
             words=by_token(outline.number),
             clauses=by_token(outline.clause),
-            opening=asserting + cost(K.LATE, outline.is_late),
+            opening=asserting + cost(_LATE_START, outline.is_late),
             entry=asserting + entering,
-            exit=cost(K.MID, outline.goes_on) - cost(K.ASIDE, outline.pauses),
-            ending=cost(K.CUT, outline.is_open) + cost(K.VERBLESS, outline.awaits_verb),
+            exit=cost(_INSIDE_PHRASE, outline.goes_on) - cost(_AT_PAUSE, outline.pauses),
+            ending=cost(_CUT_END, outline.is_open) + cost(_VERBLESS_END, outline.awaits_verb),
         )
 
     def take(self, rows: tf.Tensor) -> "Jumps":
@@ -94,14 +90,14 @@ class Jumps(NamedTuple):
 
         gap = self.words[:, None] - here(self.words)
         is_near = (gap <= NEAR) & (self.clauses[:, None] == here(self.clauses))
-        far = tf.where(gap > 0, K.LEAP, K.REVERSAL) + here(self.exit)
-        jump = tf.where(is_near & (gap > 0), K.SKIP, far) + self.entry[:, None]
+        far = tf.where(gap > 0, _LEAP, _REVERSAL) + here(self.exit)
+        jump = tf.where(is_near & (gap > 0), _SKIP, far) + self.entry[:, None]
         jump = tf.where(gap == 1, 0.0, tf.maximum(jump, 0.0))
         return tf.where(place[..., None] == 0, self.opening[:, None], jump)
 
-    def costs(self, landing: tf.Tensor, ids: tf.Tensor) -> tf.Tensor:
-        """Gives the least that each of `[batch, beams, count]` tokens costs as a word's first."""
-        same = ids[..., None] // tokens.FORMS == self.pieces[:, None, None]
+    def costs(self, landing: tf.Tensor, pieces: tf.Tensor) -> tf.Tensor:
+        """Gives the least that each of `[batch, beams, count]` pieces costs as a word's first."""
+        same = pieces[..., None] == self.pieces[:, None, None]
         least = tf.reduce_min(tf.where(same, landing[:, :, None], _NO_MATCH), axis=3)
         return tf.where(least < _NO_MATCH, least, 0.0)
 

@@ -14,6 +14,7 @@ from shaped_tf.decoding.beam_search import Beam, beam_search
 from shaped_tf.decoding.lexicon import FixedWording, WordSet
 from shaped_tf.decoding.sampling import Sampler, sample
 from shaped_tf.decoding.speller import Speller
+from shaped_tf.decoding.tables import Tables
 from shaped_tf.inference.request import PENALTIES, REQUEST, SCALAR, STRINGS, TOKENS, WEIGHTS
 from shaped_tf.inference.stepper import ModelStepper
 from shaped_tf.models.prediction import Routes
@@ -69,7 +70,7 @@ class Inference(tf.Module):
         self._known_words = tf.constant(known_words.keys)
         self._known_since = tf.constant(known_words.since)
         self._grounds = wording is not None
-        tables = grounding.Tables.of(vocabulary, wording or Wording())
+        tables = Tables.of(vocabulary, wording or Wording())
         self._grounding_tables = lambda: tables
         self._fixed = FixedWording(wording or Wording(), model.config.styles)
         self._tokenize = _graph(self._clean_tokens, [STRINGS])
@@ -101,7 +102,7 @@ class Inference(tf.Module):
         self, read: tf.Tensor, offered: tf.Tensor, headlines: tf.Tensor, log_prob: tf.Tensor
     ) -> Tensors:
         evidence = confidence.Evidence(read, WordSet(offered), self._grounding_tables().ordinary)
-        return confidence.judge(evidence, headlines, log_prob)
+        return confidence.judge(evidence, headlines, log_prob, self._model().shared.pretrained)
 
     def _classify(self, text: tf.Tensor) -> tf.Tensor:
         with self._weights():
@@ -161,9 +162,10 @@ class Inference(tf.Module):
                 ),
             )
             found = find(ModelStepper(model, encoded, mixture), rules)
+        found = tf.nest.map_structure(lambda ranked: ranked[:, : settings["n_best"]], found)
         blank = (lengths == 0) | (grounded & ~stems.has_content(read))
         blank = blank[:, None]
-        first = tf.range(settings["count"]) == 0
+        first = tf.range(tf.shape(found.score)[1]) == 0
         ids = tf.where(blank[..., None], tokens.PAD, found.ids)
         headlines = segments.single_spaced(self._tokenizer.detokenize(ids))
         return {

@@ -40,10 +40,10 @@ class Reranker:
         """Revises `request.generate`'s outputs for some texts."""
         rows, ranks = np.nonzero(found["found"])
         headlines = [headline.decode() for headline in found["headline"][rows, ranks]]
-        confidence = np.zeros_like(found["confidence"])
+        own, confidence = found["confidence"][rows, ranks], np.zeros_like(found["confidence"])
         with self._lock:
             confidence[rows, ranks] = self._verifier.confidence(
-                [texts[row] for row in rows], headlines, found["confidence"][rows, ranks]
+                [texts[row] for row in rows.tolist()], headlines, own.tolist()
             )
         merit = np.where(found["found"], confidence - _LEAD * np.arange(confidence.shape[1]), -1e9)
         best = np.argsort(-merit, axis=1, kind="stable")[:, : self._options.n_best]

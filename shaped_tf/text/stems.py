@@ -7,6 +7,7 @@ from shaped_tf.text.values import Units
 
 _LETTERS = 5
 _ENDING = r"^(\pL{3,}?)(?:ed|ing|es|e|s|ies|ied|y)$"
+_DOUBLED = "(?:(b)b|(g)g|(m)m|(n)n|(p)p|(t)t)$"
 _FILLER = english.any_of(english.FUNCTION)
 
 
@@ -24,6 +25,7 @@ def is_filler(words: tf.Tensor) -> tf.Tensor:
 def stems(words: tf.Tensor) -> tf.Tensor:
     """Gives folded words an int64 above 0 that their inflections share."""
     uninflected = tf.strings.regex_replace(words, _ENDING, r"\1")
+    uninflected = tf.strings.regex_replace(uninflected, _DOUBLED, r"\1\2\3\4\5\6")
     cut = tf.strings.regex_replace(uninflected, rf"^(\pL{{{_LETTERS}}})\pL+$", r"\1")
     return tf.strings.to_hash_bucket_fast(cut, 2**58) + 1
 
