@@ -20,11 +20,17 @@ THEFT = "A clerk allegedly stole $2,500,000 from the harbour fund."
         (BILL, "Governor of Tamvik rejects bill", "Governor of Ostrel rejects bill", ["Ostrel"]),
         (BILL, "Governor rejects bill", "Governor rejects 'rural schools' bill", ["rural schools"]),
         (BILL, "Governor of Tamvik rejects bill", "Governor of Tamvik rejects bill that", []),
+        (THEFT, "Clerk allegedly steals $2,500,000", "Clerk allegedly gives $2,500,000", ["gives"]),
         (CRASH, "Cyclist hit by van in Norpel", "Van hit by cyclist in Norpel", []),
         (CRASH, "Police say driver did not stop", "Police say driver did stop", ["stop"]),
-        (CRASH, "Cyclist hit by van in Norpel", "Cyclist not hit by van in Norpel", ["not"]),
+        (CRASH, "Cyclist hit by van in Norpel", "Cyclist not hit by van in Norpel", ["hit"]),
         (THEFT, "Clerk allegedly stole $2,500,000", "Clerk allegedly stole $2,500", ["$2,500"]),
-        (THEFT, "Clerk allegedly stole $2,500,000", "Clerk stole $2,500,000", None),
+        (
+            THEFT,
+            "Clerk allegedly stole $2,500,000",
+            "Clerk stole $2,500,000",
+            ["stole", "$2,500,000"],
+        ),
     ],
 )
 def test_a_fault_lowers_confidence_and_is_named(text, sound, faulty, unsupported, headliner):
@@ -32,7 +38,7 @@ def test_a_fault_lowers_confidence_and_is_named(text, sound, faulty, unsupported
     assert good.unsupported == []
     assert good.confidence > 0.5
     assert bad.confidence < good.confidence - 0.2
-    assert bad.unsupported == unsupported if unsupported is not None else "stole" in bad.unsupported
+    assert bad.unsupported == unsupported
 
 
 def test_a_styles_fixed_wording_is_supported_in_that_style_alone(headliner, lead):
@@ -93,7 +99,8 @@ def test_the_command_keeps_each_records_fields(run, headliner, monkeypatch, tmp_
     assert (true["unsupported"], false["unsupported"]) == ([], ["signs"])
 
 
-def test_the_command_refuses_records_without_headlines(run, tmp_path):
+def test_the_command_refuses_records_without_headlines(run, headliner, monkeypatch, tmp_path):
+    monkeypatch.setattr(api, "load", lambda _: headliner)
     (path := tmp_path / "leads.csv").write_text(f'id,text\n1,"{BILL}"\n')
     status, out, err = run("check", model="m", input=path)
     assert (status, out) == (1, "")

@@ -181,12 +181,16 @@ def test_wording_tells_a_styles_formula_from_a_claim():
     pairs = [
         (
             f"A flaw in Tool{i} lets users read files.",
-            f"Tool{i} File Read Vulnerability" + " in Windows" * (i % 10 == 0),
+            f"Tool{i} Read Vulnerability" + " in Windows" * (i % 10 == 0),
             "desk",
         )
         for i in range(60)
     ]
+    pairs += [
+        (f"A flaw in Tool{i} lets users write logs.", f"Tool{i} Remote Vulnerability", "desk")
+        for i in range(60)
+    ]
     found = wording.learn(pairs)
-    assert found.fixed["desk"] == ["file", "vulnerability"]
+    assert found.fixed["desk"] == ["vulnerability"]
     assert "read" in found.ordinary
     assert "windows" not in found.ordinary

@@ -39,7 +39,7 @@ def find(
     def absent(units: Units) -> Units:
         is_filler = stems.is_filler(values.fold(units.strings))
         is_mark = units.matches(r"[\pP\p{Sm}]*")
-        return units.where((standing(units) != WHOLE) & ~is_filler & ~is_mark)
+        return units.where(~lexicon.is_offered(standing(units)) & ~is_filler & ~is_mark)
 
     tied = values.tied(headlines)
     units = absent(values.parts(absent(values.words(tied))))

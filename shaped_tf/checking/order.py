@@ -37,8 +37,8 @@ class Departures(NamedTuple):
         broken: An end on a word that leads on, a bracket or a quotation mark without its partner,
             or a participle without its "has".
         repeats: Words of the text that are used twice.
-        negations: A negation that is left out, though what it governs is kept.
-        hedges: The same of a hedge.
+        negations: A negation that is left out though what it governs is kept, or one that is new.
+        hedges: A hedge that is left out likewise.
     """
 
     skips: tf.Tensor
@@ -88,7 +88,7 @@ def compare(texts: tf.Tensor, headlines: tf.Tensor, rows: tf.Tensor) -> tuple[De
     """Follows clean `[headlines]` through the clean `[batch]` texts at their `rows`.
 
     Returns:
-        The departures, and the words that a headline asserts and its text negates or hedges.
+        The departures, and the words that lose or gain a negation, or lose a hedge.
     """
     text, headline, count = _Words.of(texts), _Words.of(headlines), tf.size(headlines)
     found, places = _match(text, headline, tf.size(texts), rows)
@@ -112,6 +112,9 @@ def compare(texts: tf.Tensor, headlines: tf.Tensor, rows: tf.Tensor) -> tuple[De
     inside = tf.gather(previous(text.outline.goes_on), tf.gather(places, found))
     used = tf.gather(stems.by_row(there.number, row, count), row)
     negated = there.negated & lacks(structure.NEGATION)
+    is_negation = tf.strings.regex_full_match(headline.outline.core, structure.NEGATION)
+    after_negation = tf.gather(previous(is_negation) & headline.outline.is_late, found)
+    negated |= after_negation & ~there.negated
     hedged = there.hedged & lacks(structure.HEDGE)
     dangles = tf.cast(tf.strings.regex_full_match(headlines, _DANGLING), tf.float32)
     alone = tf.strings.regex_replace(headlines, _PAIRED, "")

@@ -1,14 +1,14 @@
-"""Choosing the training pairs whose text supports their headline. The others teach invention."""
-
-import dataclasses
+"""Training on what the texts support. The rest of the headlines teaches invention."""
 
 import numpy as np
 import tensorflow as tf
 
 from shaped_tf.data import pipeline
 from shaped_tf.data.prepared import PreparedData
+from shaped_tf.data.trimming import Trimmer
 from shaped_tf.text import stems
 from shaped_tf.text.tokenizer import Tokenizer
+from shaped_tf.text.wording import Wording
 
 _SAMPLE = 20_000
 _LEAST_SHARE = 0.15
@@ -16,65 +16,59 @@ _LEAST_PAIRS = 2000
 """A style keeps this many of its best pairs and `_LEAST_SHARE` of them, however poor they are."""
 
 
-@dataclasses.dataclass(frozen=True)
 class Selection:
-    """A filter for batches of training pairs.
+    """A filter for batches of training pairs: it trims their headlines, and drops the poor ones.
+
+    Args:
+        wording: Each style's fixed wording counts as part of its texts.
+        max_length: The tokens of a source that the model reads.
 
     Attributes:
         thresholds: The least support that a pair of each style needs.
         pairs: How many pass. It is an estimate if the corpus is larger than the sample.
     """
 
-    tokenizer: Tokenizer
-    thresholds: list[float]
-    pairs: int
-
-    @classmethod
-    def of(cls, data: PreparedData, min_support: float, max_length: int) -> "Selection | None":
-        """Sets the thresholds from a sample. None means that every pair is used.
-
-        Args:
-            max_length: The tokens of a source that the model reads.
-        """
-        totals = list(data.style_pairs("train").values())
-        if not min_support or max(totals) <= _LEAST_PAIRS:
-            return None
-        tokenizer = Tokenizer(data.vocabulary)
-
-        def measure(batch: pipeline.Batch) -> tuple[tf.Tensor, tf.Tensor]:
-            read = batch["source"][:, :max_length]
-            return _support(tokenizer, read, batch["target"]), batch["style"]
-
-        try:
-            sample = list(pipeline.shuffled(data, "train", _SAMPLE).map(measure))
-        except tf.errors.DataLossError as error:
-            raise data.damage("train") from error
-        support, styles = map(np.concatenate, zip(*sample, strict=True))
-        thresholds, pairs = [], 0.0
-        for style, total in enumerate(totals):
-            own = support[styles == style]
-            if total <= _LEAST_PAIRS or not own.size:
-                thresholds.append(0.0)
-                pairs += total
-                continue
-            droppable = 1 - max(_LEAST_SHARE, _LEAST_PAIRS / total)
-            thresholds.append(min(min_support, float(np.quantile(own, droppable, method="lower"))))
-            pairs += total * np.mean(own >= thresholds[-1])
-        return cls(tokenizer, thresholds, round(pairs))
+    def __init__(
+        self, data: PreparedData, wording: Wording, min_support: float, max_length: int
+    ) -> None:
+        self._tokenizer, self._trim = Tokenizer(data.vocabulary), Trimmer(data.vocabulary)
+        self._fixed = tf.constant([" ".join(wording.fixed.get(s, ())) for s in data.styles])
+        self._max_length = max_length
+        self.thresholds, self.pairs = [0.0] * len(data.styles), data.pairs("train")
+        if max(data.style_pairs("train").values()) > _LEAST_PAIRS:
+            self._set_thresholds(data, min_support)
 
     def __call__(self, batch: pipeline.Batch) -> pipeline.Batch:
-        """Keeps the rows that pass."""
-        support = _support(self.tokenizer, batch["source"], batch["target"])
+        """Gives the rows that pass."""
+        target, support = self._measure(batch)
         rows = tf.where(support >= tf.gather(self.thresholds, batch["style"]))[:, 0]
-        return {name: tf.gather(values, rows) for name, values in batch.items()}
+        return {name: tf.gather(x, rows) for name, x in {**batch, "target": target}.items()}
 
+    def _set_thresholds(self, data: PreparedData, min_support: float) -> None:
+        sample = pipeline.shuffled(data, "train", _SAMPLE)
+        try:
+            measured = list(sample.map(lambda batch: (self._measure(batch)[1], batch["style"])))
+        except tf.errors.DataLossError as error:
+            raise data.damage("train") from error
+        support, styles = map(np.concatenate, zip(*measured, strict=True))
+        for style, total in enumerate(data.style_pairs("train").values()):
+            own = support[styles == style]
+            if total > _LEAST_PAIRS and own.size:
+                droppable = 1 - max(_LEAST_SHARE, _LEAST_PAIRS / total)
+                most = float(np.quantile(own, droppable, method="lower"))
+                self.thresholds[style] = min(min_support, most)
+                self.pairs -= round(total * float(np.mean(own < self.thresholds[style])))
 
-def _support(tokenizer: Tokenizer, source: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
-    """Gives the share of each target's telling words that its source has, in any inflection."""
-    batch = tf.shape(source)[0]
-    text, headline = (stems.bare_words(tokenizer.detokenize(ids)) for ids in (source, target))
-    headline = headline.where(~stems.is_filler(headline.strings))
-    offered = tf.gather(stems.by_row(stems.stems(text.strings), text.rows, batch), headline.rows)
-    found = tf.reduce_any(offered == stems.stems(headline.strings)[:, None], axis=1)
-    words = headline.tally(tf.ones_like(found), batch)
-    return tf.math.divide_no_nan(headline.tally(found, batch), words)
+    def _measure(self, batch: pipeline.Batch) -> tuple[tf.Tensor, tf.Tensor]:
+        """Trims the targets, and gives the share of each one's telling words that its text has."""
+        count = tf.size(batch["style"])
+        read = self._tokenizer.detokenize(batch["source"][:, : self._max_length])
+        text = stems.bare_words(read + " " + tf.gather(self._fixed, batch["style"]))
+        offered = stems.by_row(stems.stems(text.strings), text.rows, count)
+        target = self._trim(batch["target"], offered)
+        words = stems.bare_words(self._tokenizer.detokenize(target))
+        words = words.where(~stems.is_filler(words.strings))
+        same = tf.gather(offered, words.rows) == stems.stems(words.strings)[:, None]
+        found = tf.reduce_any(same, axis=1)
+        total = words.tally(tf.ones_like(found), count)
+        return target, tf.math.divide_no_nan(words.tally(found, count), total)

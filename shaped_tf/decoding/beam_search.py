@@ -308,7 +308,7 @@ def _within_budget(
     likeliest = tf.argmax(log_prob, axis=2)
     over |= tf.gather(over, likeliest, batch_dims=2)[..., None]
     # A word is whole if the model would rather end, or start another, than go on.
-    whole = search.lookup(rules.tables.starts_word, tf.gather(ids, likeliest, batch_dims=2))
+    whole = rules.follows_word(tf.gather(ids, likeliest, batch_dims=2))
     whole |= candidates.end_log_prob >= tf.reduce_max(log_prob, axis=2)
     whole |= rules.max_chars[:, None] <= 0
     fitting = tf.reshape(tf.where(over, IMPOSSIBLE, log_prob), tf.shape(candidates.log_prob))

@@ -52,7 +52,7 @@ class DecodeOptions(Options):
         "With grounded: how hard search avoids words that the lead lacks, and jumps between its "
         "parts. 0 rephrases most freely.",
         least=0,
-        most=100,
+        most=5,
     )
     min_confidence: float = option(
         0.0, "Leave a headline empty if its confidence is below this.", least=0, most=1

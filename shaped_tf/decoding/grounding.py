@@ -15,21 +15,24 @@ from shaped_tf.decoding.tables import Tables
 from shaped_tf.text import english, scripts, segments, tokens, values
 
 BARRED = -1e9
-_ADDED_WORD_COST = 2.0
-_DANGLING_COST = 12.0
+_ADDED_WORD_COST = 1.0
+_GUESS_COST = 8.0
+_GUESS = 0.9
+"""An added word costs `_GUESS_COST` more if the model gives it this probability or less."""
+DANGLING_COST = 100.0
 _SURE_END = 0.5
-"""A link such as "in" may end a headline whose model gives the end this probability."""
+"""A comma or a link such as "in" may end a headline whose model gives the end this probability."""
 
+_NO_WORD = "\x00"  # No word begins so, and so a headline cannot start in the middle of one.
 _NUMBER = rf"(?:.*-)?{english.any_of(english.NUMBERS)}(?:-.*)?"
 _OPEN_QUOTATION = rf"{values.OPENING}*'.*"
 _CLOSED_QUOTATION = rf".*[^ '(\[]'{values.CLOSING}*"
 _STRAY_QUOTE = rf"[^']*[^'sS]'{values.CLOSING}*"
-_LOOSE_END = r".*[,;:(\[<=>&|/\-\x{2013}\x{2014}]"
-_LINK = f"(?i:{english.any_of(english.LINKS)})"
+_LOOSE_END = r".*[,;:(\[<=>&|/\-\x{2013}\x{2014}]|" + f"(?i:{english.any_of(english.LINKS)})"
 
 
 class Progress(NamedTuple):
-    """Where each hypothesis stands. All are `[batch, beams]`. The last two have a third axis."""
+    """Where each hypothesis stands. All are `[batch, beams]`. The last three have a third axis."""
 
     unit: tf.Tensor
     """The unit being written, with its punctuation."""
@@ -39,6 +42,8 @@ class Progress(NamedTuple):
     """Whether it is the unfinished beginning of one of the text's."""
     added: tf.Tensor
     """Whether it has left the text's words, and has paid for that."""
+    log_prob: tf.Tensor
+    """The model's, for the unit."""
     owed: tf.Tensor
     """What ending it here would cost."""
     brackets: tf.Tensor
@@ -47,6 +52,8 @@ class Progress(NamedTuple):
     """Where it stands in the text."""
     run: tf.Tensor
     """For each token of the text, how many of the latest pieces repeat those that end there."""
+    used: tf.Tensor
+    """For each token of the text, whether it has stood there."""
     landing: tf.Tensor
     """For each token of the text, what it would cost to go on there."""
 
@@ -62,6 +69,7 @@ class Review(NamedTuple):
     as_filler: tf.Tensor
     as_ordinary: tf.Tensor
     added: tf.Tensor
+    log_prob: tf.Tensor
 
 
 class Grounding(NamedTuple):
@@ -118,15 +126,17 @@ class Grounding(NamedTuple):
         run = tf.zeros([batch, beams, 1], tf.int32) + tf.one_hot(0, length, dtype=tf.int32)
         place = tf.zeros([batch, beams], tf.int32)
         return Progress(
-            unit=tf.fill([batch, beams], ""),
+            unit=tf.fill([batch, beams], _NO_WORD),
             whole=~no,
             copying=no,
             added=no,
+            log_prob=tf.zeros([batch, beams]),
             owed=tf.zeros([batch, beams]),
             brackets=place,
             place=place,
             run=run,
-            landing=self.jumps.landing(place),
+            used=run < 0,
+            landing=self.jumps.landing(place, run < 0),
         )
 
     def guide(self, progress: Progress) -> tuple[tf.Tensor, tf.Tensor]:
@@ -146,9 +156,9 @@ class Grounding(NamedTuple):
     def ending_cost(self, progress: Progress, end_log_prob: tf.Tensor) -> tf.Tensor:
         """Gives what to add to the log-probability of END, `[batch, beams]`."""
         unsure = end_log_prob < np.log(_SURE_END)
-        dangling = tf.strings.regex_full_match(progress.unit, _LOOSE_END) | (progress.brackets != 0)
-        dangling |= tf.strings.regex_full_match(progress.unit, _LINK) & unsure
-        cost = progress.owed - _DANGLING_COST * tf.cast(dangling, tf.float32)
+        dangling = tf.strings.regex_full_match(progress.unit, _LOOSE_END) & unsure
+        dangling |= progress.brackets != 0
+        cost = progress.owed - DANGLING_COST * tf.cast(dangling, tf.float32)
         cut = tf.gather(self.jumps.ending, progress.place, batch_dims=1)
         cost -= self.caution * cut * (1 - tf.exp(end_log_prob))
         return tf.where(self.enforced, tf.where(progress.whole, cost, BARRED), 0.0)
@@ -156,7 +166,7 @@ class Grounding(NamedTuple):
     def review(self, progress: Progress, ids: tf.Tensor, log_probs: tf.Tensor) -> Review:
         """Tries `[batch, beams, count]` tokens after each hypothesis."""
         tables = self.tables
-        unit, whole, _, added, owed = (tf.expand_dims(x, 2) for x in progress[:5])
+        unit, whole, _, added, so_far, owed = (tf.expand_dims(x, 2) for x in progress[:6])
         starts = tf.gather(tables.starts_word, ids)
         starts |= tf.strings.regex_full_match(unit, f".*[{scripts.UNSPACED}]")
         # After an unfinished unit, even a space goes on with it: "$42" and then " million".
@@ -175,12 +185,13 @@ class Grounding(NamedTuple):
         as_filler, as_ordinary = tables.fillers.find(hashed), tables.ordinary.find(hashed)
         if tables.unlisted:
             is_ordinary = tf.strings.regex_full_match(exact, tables.unlisted)
+            after_letter = tf.strings.regex_full_match(unit, r".*\pL")
+            is_ordinary &= ~(tf.gather(tables.fuses, ids) & after_letter)
             as_ordinary = tf.where(is_ordinary, tf.constant(WHOLE, tf.int64), as_ordinary)
         leaves = tf.minimum(in_text, as_filler) == ABSENT
         pays = leaves & (fresh | ~added)
-        cost = tf.where(fresh, owed, 0.0) - self.caution * _ADDED_WORD_COST * tf.cast(
-            pays, tf.float32
-        )
+        so_far = log_probs + tf.where(fresh, 0.0, so_far)
+        cost = tf.where(fresh, owed, 0.0) - tf.where(pays, self._added_cost(so_far), 0.0)
         # A jump that the model is sure of, as in a style's template, costs nothing.
         doubt = tf.where(tf.gather(tables.starts_claim, ids), 1 - tf.exp(log_probs), 0.0)
         cost -= (
@@ -188,7 +199,7 @@ class Grounding(NamedTuple):
         )
         cost = tf.where(leaves & (as_ordinary == ABSENT), BARRED, cost)
         cost = tf.where(self.enforced, cost, 0.0)
-        return Review(cost, longer, core, in_text, as_filler, as_ordinary, leaves)
+        return Review(cost, longer, core, in_text, as_filler, as_ordinary, leaves, so_far)
 
     def advance(
         self, before: Progress, chosen: Review, token: tf.Tensor, forced: tf.Tensor
@@ -199,9 +210,11 @@ class Grounding(NamedTuple):
             forced: Where the token is the user's own, which is never questioned.
         """
         matches = tf.strings.regex_full_match
-        supported = (chosen.in_text == WHOLE) | (chosen.as_filler == WHOLE)
+        supported = lexicon.is_offered(chosen.in_text) | (chosen.as_filler == WHOLE)
         ordinary = (chosen.as_ordinary == WHOLE) & (chosen.in_text != FRAGMENT)
-        whole = supported | (ordinary & ~matches(chosen.core, _NUMBER))
+        # Before a colon, a word names the topic.
+        is_colon = tf.gather(self.tables.is_colon, token)
+        whole = supported | (ordinary & ~matches(chosen.core, _NUMBER) & ~is_colon)
         whole &= ~matches(chosen.unit, _OPEN_QUOTATION) | matches(chosen.unit, _CLOSED_QUOTATION)
         whole &= ~matches(chosen.unit, _STRAY_QUOTE)
         owes = ~(supported | chosen.added | forced)
@@ -209,17 +222,20 @@ class Grounding(NamedTuple):
         run = (tf.roll(before.run, 1, axis=2) + 1) * tf.cast(same, tf.int32)
         starts_claim = tf.gather(self.tables.starts_claim, token)
         place = self.jumps.follow(before.place, before.landing, run, starts_claim)
-        place = tf.where(tf.gather(self.tables.is_colon, token), 0, place)
+        used = before.used | (place[..., None] == tf.range(tf.shape(run)[2]))
+        place = tf.where(is_colon, 0, place)
         return Progress(
             unit=tf.where(forced & (chosen.in_text == ABSENT), "", chosen.unit),
             whole=whole | forced,
             copying=~whole & (chosen.in_text <= BEGUN),
             added=chosen.added,
-            owed=-self.caution * _ADDED_WORD_COST * tf.cast(owes, tf.float32),
+            log_prob=chosen.log_prob,
+            owed=tf.where(owes, -self._added_cost(chosen.log_prob), 0.0),
             brackets=before.brackets + tf.gather(self.tables.brackets, token),
             place=place,
             run=run,
-            landing=self.jumps.landing(place),
+            used=used,
+            landing=self.jumps.landing(place, used),
         )
 
     def ranks(
@@ -242,3 +258,8 @@ class Grounding(NamedTuple):
         raised = tf.maximum(own, tf.expand_dims(left, 2) + review.cost[:, :, -1:])
         own = tf.where(self.enforced & (own > BARRED / 2), raised, own)
         return tf.concat([others, own], axis=2), review
+
+    def _added_cost(self, log_prob: tf.Tensor) -> tf.Tensor:
+        """Prices a word that the text lacks. One that the model is sure of is a style's synonym."""
+        guessed = tf.minimum(log_prob / np.log(_GUESS), 1.0)
+        return self.caution * (_ADDED_WORD_COST + _GUESS_COST * guessed)

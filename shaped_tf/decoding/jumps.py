@@ -17,6 +17,7 @@ _REVERSAL = 4.0
 _INSIDE_PHRASE = 1.0  # More, for each end of a jump that lies there.
 _AT_PAUSE = 1.0  # Less, likewise.
 _GOVERNED = 8.0  # Past a negation, a hedge or a needed "has", to the word that it governs.
+_REPEAT = 8.0
 _LATE_START = 2.0
 _CUT_END = 4.0
 _VERBLESS_END = 5.0
@@ -82,8 +83,12 @@ class Jumps(NamedTuple):
         """Keeps some rows of the batch."""
         return Jumps(*(tf.gather(facts, rows) for facts in self))
 
-    def landing(self, place: tf.Tensor) -> tf.Tensor:
-        """Gives the cost of going on from `[batch, beams]` places at each token, on a last axis."""
+    def landing(self, place: tf.Tensor, used: tf.Tensor) -> tf.Tensor:
+        """Gives the cost of going on from `[batch, beams]` places at each token, on a last axis.
+
+        Args:
+            used: On that axis, the tokens that have been copied already.
+        """
 
         def here(facts: tf.Tensor) -> tf.Tensor:
             return tf.gather(facts, place[..., None], batch_dims=1)
@@ -93,7 +98,8 @@ class Jumps(NamedTuple):
         far = tf.where(gap > 0, _LEAP, _REVERSAL) + here(self.exit)
         jump = tf.where(is_near & (gap > 0), _SKIP, far) + self.entry[:, None]
         jump = tf.where(gap == 1, 0.0, tf.maximum(jump, 0.0))
-        return tf.where(place[..., None] == 0, self.opening[:, None], jump)
+        jump = tf.where(place[..., None] == 0, self.opening[:, None], jump)
+        return tf.where(used, _REPEAT, jump)
 
     def costs(self, landing: tf.Tensor, pieces: tf.Tensor) -> tf.Tensor:
         """Gives the least that each of `[batch, beams, count]` pieces costs as a word's first."""

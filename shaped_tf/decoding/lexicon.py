@@ -10,10 +10,10 @@ from shaped_tf.text import english, values
 from shaped_tf.text.values import Units
 from shaped_tf.text.wording import Wording
 
-WHOLE, FRAGMENT, BEGUN, ABSENT = range(4)
+WHOLE, FRAGMENT, INFLECTED, BEGUN, ABSENT = range(5)
 """How a string stands in a `WordSet`. If it stands in several ways, the first counts."""
 
-_KINDS = 4
+_KINDS = 5
 _BUCKETS = 2**59
 _ROW_STEP = 2**35 + 53
 _EXACT = 2**59  # Added to the hash of a word whose case counts.
@@ -55,6 +55,11 @@ class FixedWording:
         return Units(tf.gather(tf.constant(self._words, tf.string), places[:, 1]), places[:, 0])
 
 
+def is_offered(standing: tf.Tensor) -> tf.Tensor:
+    """Tells which results of `WordSet.find` let a word end."""
+    return (standing == WHOLE) | (standing == INFLECTED)
+
+
 def _key(hashed: tf.Tensor, rows: tf.Tensor | int) -> tf.Tensor:
     return (hashed + tf.cast(rows, tf.int64) * _ROW_STEP) * _KINDS
 
@@ -91,7 +96,8 @@ def of_texts(texts: tf.Tensor, fixed: Units) -> WordSet:
     units, endings = Units.joined(folded(offer.units), fixed), folded(offer.endings)
     starts, excerpts = values.excerpts(folded(values.quotations(tied)))
     return WordSet.of(
-        group(Units.joined(units, endings, excerpts), WHOLE),
+        group(Units.joined(units, excerpts), WHOLE),
+        group(endings, INFLECTED),
         group(offer.addresses, WHOLE, exact=True),
         group(folded(offer.fragments), FRAGMENT),
         group(values.beginnings(Units.joined(units, starts)), BEGUN),

@@ -6,14 +6,13 @@ import tensorflow as tf
 
 from shaped_tf.data.pipeline import lengths
 from shaped_tf.decoding import search
-from shaped_tf.decoding.grounding import Grounding, Progress
+from shaped_tf.decoding.grounding import DANGLING_COST, Grounding, Progress
 from shaped_tf.decoding.search import Constraints, Distribution, Draft, Hypotheses, Stepper
 from shaped_tf.decoding.speller import FREE
 from shaped_tf.text import tokens
 
 _SPARE_PIECES = 12  # Looked at beyond those wanted, in place of special or misspelled ones.
 _SUBSTITUTES = 4  # Looked at in place of a drawn token that the text does not support.
-_LEAST_ENDING_COST = -10.0  # Below it an ending dangles, or is barred.
 
 
 class Sampler(NamedTuple):
@@ -92,7 +91,7 @@ def sample(stepper: Stepper, rules: Constraints, sampler: Sampler, count: tf.Ten
         progress = now.progress
         if rules.grounding and progress:
             ending_cost = rules.grounding.ending_cost(progress, search.log(end_probs[..., 0]))
-            whole &= ending_cost > _LEAST_ENDING_COST
+            whole &= ending_cost > -DANGLING_COST
             chosen = _Choice(token, token_prob, word)
             others = _substitutes(distribution, pieces, probs, now, rules, rules.grounding)
             chosen, progress = _grounded(
@@ -101,7 +100,7 @@ def sample(stepper: Stepper, rules: Constraints, sampler: Sampler, count: tf.Ten
             token, token_prob, word = chosen
             piece = token // rules.forms
 
-        between_words = (piece == tokens.END) | search.lookup(rules.tables.starts_word, token)
+        between_words = (piece == tokens.END) | rules.follows_word(token)
         between_words |= (rules.max_chars <= 0)[:, None]
         between_words &= whole
         between_words |= now.step == rules.prefix_length()[:, None]

@@ -138,6 +138,13 @@ class Constraints(NamedTuple):
         limit = tf.reshape(self.max_chars, [-1] + [1] * (characters.shape.rank - 1))
         return (limit > 0) & (characters > limit)
 
+    def follows_word(self, ids: tf.Tensor) -> tf.Tensor:
+        """Tells before which tokens a headline may be cut."""
+        starts = lookup(self.tables.starts_word, ids)
+        if self.grounding:
+            starts |= tf.gather(self.grounding.tables.is_pause, ids) & self.grounding.enforced
+        return starts
+
     def banned(self, draft: Draft) -> tf.Tensor:
         """Lists the pieces that would repeat an n-gram, `[batch, beams, step]`, among zeros."""
         needed = tf.where(self.no_repeat_ngram > 0, self.no_repeat_ngram - 1, tf.int32.max)

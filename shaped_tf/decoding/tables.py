@@ -27,6 +27,10 @@ class Tables(NamedTuple):
     starts_word: tf.Tensor
     starts_claim: tf.Tensor
     """Whether it starts a word, and is not a filler by itself."""
+    fuses: tf.Tensor
+    """Whether it starts a word of its own, with no space before it."""
+    is_pause: tf.Tensor
+    """Whether it is a comma or the like, before which a word is whole."""
     is_colon: tf.Tensor
     brackets: tf.Tensor
     """How many more it opens than it closes."""
@@ -48,18 +52,21 @@ class Tables(NamedTuple):
         pieces = np.arange(len(surfaces)) // tokens.FORMS
         fillers = {word.encode() for word in english.FUNCTION}
         is_filler = np.array([surface.strip().lower() in fillers for surface in surfaces])
+        is_glued = np.array([surface[:1].isalpha() for surface in surfaces])
         ordinary, unlisted = set(wording.ordinary), _LOWER_CASE
         if vocabulary.cased:
             ordinary.update(filter(can_be_ordinary, vocabulary.lower_case_words))
             unlisted = ""
         elif not wording.tells_names:
-            unlisted = rf"(?i:{_LOWER_CASE})\+?"
+            unlisted = f"(?i:{_LOWER_CASE})"
         return cls(
             surfaces=tf.constant(surfaces),
             first_surfaces=tf.constant([surface.removeprefix(b" ") for surface in surfaces]),
             pieces=tf.constant(_uncased(surfaces) if vocabulary.cased else pieces, tf.int32),
             starts_word=tf.constant(vocabulary.starts_word | (pieces == tokens.END)),
             starts_claim=tf.constant(vocabulary.starts_word & ~is_filler),
+            fuses=tf.constant(vocabulary.starts_segment[pieces] & is_glued),
+            is_pause=tf.constant([surface in (b",", b":", b";", b".") for surface in surfaces]),
             is_colon=tf.constant([surface.endswith(b":") for surface in surfaces]),
             brackets=tf.constant([s.count(b"(") - s.count(b")") for s in surfaces]),
             is_byte=tf.constant(np.isin(pieces, vocabulary.byte_pieces)),

@@ -16,6 +16,7 @@ from shaped_tf.text.wording import Wording
 
 _TEXTS = 32
 _WORDS = 16
+_FIXED_SHARE = 0.8  # Random words cannot show that a commoner one depends on the case.
 _TITLE_CASE_SHARE = 0.5
 _LOWER_CASE_SHARE = 0.2
 
@@ -36,11 +37,12 @@ def _probe(trained: directory.Trained) -> Wording:
         pairs += [(text, r.headline, style) for text, r in zip(texts, results, strict=True)]
         later = [w for r in results for w in r.headline.split()[1:] if len(w) > 3 and w.isalpha()]
         title_case |= sum(word[0].isupper() for word in later) > _TITLE_CASE_SHARE * len(later)
+    fixed = wording.fixed(pairs, _FIXED_SHARE)
     if vocabulary.cased:
-        return Wording(fixed=wording.fixed(pairs))
+        return Wording(fixed=fixed)
 
     # The output layer's biases tell how often the training headlines had a piece in lower case.
     odds = np.exp(model.output_network.form_bias.numpy())
     lower_case = odds[:, tokens.LOWER] > _LOWER_CASE_SHARE * odds.sum(axis=1)
     ordinary = [w for w, piece in words.items() if lower_case[piece] and wording.can_be_ordinary(w)]
-    return Wording(ordinary, wording.fixed(pairs), tells_names=not title_case)
+    return Wording(ordinary, fixed, tells_names=not title_case)

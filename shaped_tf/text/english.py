@@ -1,5 +1,7 @@
 """The closed classes of English words that the checks of support know, in lower case."""
 
+from collections.abc import Iterable
+
 
 def _words(text: str) -> tuple[str, ...]:
     return tuple(text.split())
@@ -26,6 +28,20 @@ CLAUSE_STARTS = _words(
 
 FRONTINGS = RELATIONS + _words("if when while although though despite even before since during")
 """A sentence that starts with one has its main clause after a comma."""
+
+PAST_TENSES = dict(
+    pair.split(":")
+    for pair in _words(
+        "became:become began:begin bought:buy broke:break broken:break brought:bring built:build "
+        "came:come caught:catch chose:choose died:dies drew:draw drove:drive fallen:fall fell:fall "
+        "fled:flee fought:fight found:find gave:give given:give gone:go got:get grew:grow held:hold "
+        "kept:keep led:lead left:leave lost:lose made:make met:meet paid:pay ran:run risen:rise "
+        "rose:rise saw:see seen:see sent:send shot:shoot shown:show sold:sell sought:seek "
+        "spent:spend spoke:speak spoken:speak stole:steal stood:stand struck:strike sued:sues "
+        "taken:take threw:throw told:tell took:take went:go won:win wrote:write"
+    )
+)
+"""The commonest irregular ones, each with its present, which is what a headline uses."""
 
 PARTICIPLES = _words(
     "begun broken chosen done drawn driven fallen flown given gone grown known risen seen shown "
@@ -86,6 +102,6 @@ PLACEHOLDERS = _words(
 """What a feed or a form holds in place of a text."""
 
 
-def any_of(words: tuple[str, ...] | dict[str, tuple[str, ...]]) -> str:
+def any_of(words: Iterable[str]) -> str:
     """Makes the pattern that matches one of `words`."""
     return f"(?:{'|'.join(words)})"

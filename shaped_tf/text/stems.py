@@ -24,6 +24,10 @@ def is_filler(words: tf.Tensor) -> tf.Tensor:
 
 def stems(words: tf.Tensor) -> tf.Tensor:
     """Gives folded words an int64 above 0 that their inflections share."""
+    irregular = tf.where(tf.strings.regex_full_match(words, english.any_of(english.PAST_TENSES)))
+    found = tf.where(tf.gather(words, irregular) == list(english.PAST_TENSES))[:, 1]
+    presents = tf.gather(list(english.PAST_TENSES.values()), found)
+    words = tf.tensor_scatter_nd_update(words, irregular, presents)
     uninflected = tf.strings.regex_replace(words, _ENDING, r"\1")
     uninflected = tf.strings.regex_replace(uninflected, _DOUBLED, r"\1\2\3\4\5\6")
     cut = tf.strings.regex_replace(uninflected, rf"^(\pL{{{_LETTERS}}})\pL+$", r"\1")

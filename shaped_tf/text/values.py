@@ -31,6 +31,8 @@ _TIED = (
     rf"\b({_MONTH}) ({_DAY})\b",
 )
 _ADDRESS = r".*(?:[#@_=]|://|\pL\pL\.\pL\pL|\d\.\pL|\pL\.\d|\.\pL+/)(?s:.*)|/.*"
+_PATH = r"^[^:?]*[/\\]([^/\\?:]+\.\pL\w*)(?:\?.*)?$"
+"""A path on a disk, whose file's name is a value by itself."""
 _INDIVISIBLE = (
     rf"{_ADDRESS}|.*\d\.\d.*-(?:.*\d|alpha|beta|rc|dev|pre).*"
     rf"|(?i:{any_of(english.NUMBERS)}-{any_of(english.NUMBERS)}).*"
@@ -163,15 +165,20 @@ def offer(texts: tf.Tensor) -> Offer:
     units = Units.joined(whole, parts(whole.matching(r".*[^\pL\pN\pM].*")))
     is_address = units.matches(_ADDRESS)
     addresses, units = units.where(is_address), units.where(~is_address)
+    file_names = addresses.matching(_PATH).replaced(_PATH, r"\1")
+    functions = addresses.matching(r"\w+\(?").replaced(r"\($", "")  # With or without its "()".
+    addresses = Units.joined(addresses, file_names, functions, functions.replaced("$", "("))
     before_a_symbol = addresses.replaced(r"^[^\pL]*(\pL*).*", r"\1")
     less_accents = units.matching(r"[ -~]+[^ -~].*|[^ -~]+[a-z].*").replaced(r"[^ -~]", "")
     verbs = units.matching("[a-z]{3,}").replaced("^(...+?)(?:ed|ing|es|e|s)$", r"\1")
     names = units.matching(r".*[\pL\pM]")
     endings = [Units(verbs.strings + end, verbs.rows) for end in ("s", "es", "ed", "ing")]
+    roles = units.matching(r"\pL{4,}")  # "Editor+" is an editor or anyone above.
+    endings += [Units(names.strings + "'s", names.rows), Units(roles.strings + "+", roles.rows)]
     return Offer(
         units=untied(Units.joined(units, _respellings(units))),
         addresses=addresses,
-        endings=untied(Units.joined(*endings, Units(names.strings + "'s", names.rows))),
+        endings=untied(Units.joined(*endings)),
         fragments=Units.joined(before_a_symbol, less_accents),
     )
 

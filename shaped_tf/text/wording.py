@@ -5,11 +5,15 @@ import dataclasses
 import functools
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from shaped_tf.text import english, values
 
 _FIXED_SHARE = 0.3
 _FIXED_COUNT = 5
+_COMMON_SHARE = 0.05
+_COMMON_COUNT = 30
+_MUCH_RARER = 0.3
 _ORDINARY_SHARE = 0.3
 _MOST_ORDINARY = 30_000
 _SENTENCE_END = re.compile(r"[.!?:]\s+")
@@ -44,33 +48,55 @@ def learn(pairs: Sequence[tuple[str, str, str]]) -> Wording:
     return Wording(_ordinary(pairs), fixed(pairs))
 
 
-def fixed(pairs: Iterable[tuple[str, str, str]]) -> dict[str, list[str]]:
-    """Finds the words that a style adds to 3 in 10 of the texts that lack them.
+def fixed(
+    pairs: Iterable[tuple[str, str, str]], least_share: float = _FIXED_SHARE
+) -> dict[str, list[str]]:
+    """Finds the words that a style adds to `least_share` of the texts that lack them.
 
-    A word that claims something about the case is rare among those texts, however common it is.
+    It must add them whatever the text is about. A word that it adds to only some kinds of text, as
+    "Authenticated" is, claims something.
     """
-    texts: collections.Counter[str] = collections.Counter()
-    holding: collections.Counter[tuple[str, str]] = collections.Counter()
-    added: collections.Counter[tuple[str, str]] = collections.Counter()
+    by_style: dict[str, list[_Pair]] = collections.defaultdict(list)
     for text, headline, style in pairs:
         stems = {word[:_STEM] for word in re.findall(r"\w+", text.lower())}
-        texts[style] += 1
-        holding.update((style, stem) for stem in stems)
         written = {word.lower() for word in _words(headline) if re.search(r"\w", word)}
-        added.update((style, word) for word in written if _stem(word) not in stems)
-    found: dict[str, list[str]] = {style: [] for style in texts}
-    for (style, word), count in sorted(added.items()):
-        lacking = texts[style] - holding[style, _stem(word)]
-        often = count >= max(_FIXED_SHARE * lacking, _FIXED_COUNT)
-        if often and word not in (*english.NUMBERS, *english.FUNCTION):
-            found[style].append(word)
-    return found
+        by_style[style].append(_Pair(stems, {w for w in written if _stem(w) not in stems}))
+    return {style: _fixed_words(own, least_share) for style, own in by_style.items()}
+
+
+class _Pair(NamedTuple):
+    text_stems: set[str]
+    added: set[str]
+
+
+def _fixed_words(pairs: list[_Pair], least_share: float) -> list[str]:
+    holding = collections.Counter(stem for pair in pairs for stem in pair.text_stems)
+    added = collections.Counter(word for pair in pairs for word in pair.added)
+    return [
+        word
+        for word, count in sorted(added.items())
+        if count >= max(least_share * (len(pairs) - holding[_stem(word)]), _FIXED_COUNT)
+        and word not in (*english.NUMBERS, *english.FUNCTION)
+        and _is_regardless(word, [pair for pair in pairs if _stem(word) not in pair.text_stems])
+    ]
+
+
+def _is_regardless(word: str, pairs: list[_Pair]) -> bool:
+    """Tells whether no common word of the texts makes `word` much rarer in their headlines."""
+    adding = [pair for pair in pairs if word in pair.added]
+    seen, seen_with = (
+        collections.Counter(stem for pair in some for stem in pair.text_stems)
+        for some in (pairs, adding)
+    )
+    least = _MUCH_RARER * len(adding) / len(pairs)
+    common = max(_COMMON_SHARE * len(pairs), _COMMON_COUNT)
+    return all(seen_with[stem] >= least * count for stem, count in seen.items() if count >= common)
 
 
 def can_be_ordinary(word: str) -> bool:
     """Tells whether a word in lower case is of letters, and is not a number or a month."""
     is_value = {*word.split("-")} & {*english.NUMBERS, *english.MONTHS} - {"may"}
-    return not is_value and not re.search(r"[\d_#@.]|^\W|^$", word)
+    return not is_value and not re.search(r"[\d_#@./+]|^\W|^$", word)
 
 
 def _ordinary(pairs: Iterable[tuple[str, str, str]]) -> list[str]:
@@ -90,7 +116,7 @@ def _ordinary(pairs: Iterable[tuple[str, str, str]]) -> list[str]:
         return lower[word] > 0 and lower[word] >= _ORDINARY_SHARE * (lower[word] + capital[word])
 
     common = (word for word, _ in written.most_common() if can_be_ordinary(word))
-    return sorted([word for word in common if is_ordinary(word.rstrip("+"))][:_MOST_ORDINARY])
+    return sorted([word for word in common if is_ordinary(word)][:_MOST_ORDINARY])
 
 
 def _words(text: str) -> list[str]:

@@ -104,7 +104,8 @@ class TrainOptions(Options):
     min_support: float = option(
         0.6,
         "Learn only from pairs whose text has this share of the headline's words. A style keeps "
-        "its best 2,000 pairs, and its best 15%, in any case.",
+        "its best 2,000 pairs, and its best 15%, in any case. Above 0, a label or a bracket that "
+        "the text lacks is cut from the headline first.",
         least=0,
         most=1,
     )

@@ -1,6 +1,7 @@
 """What a run starts from: a checkpoint, another model, a pretrained one, or nothing."""
 
 import dataclasses
+import functools
 import itertools
 from collections.abc import Mapping
 from typing import Any
@@ -87,8 +88,9 @@ class Origin:
         words = self.data.known_words()
         return directory.read_words(self.stored).joined(words) if self.stored else words
 
+    @functools.cached_property
     def wording(self) -> Wording:
-        """Gives what the model may add to a text: what these pairs add, and what it had before."""
+        """What the model may add to a text: what these pairs add, and what it had before."""
         stored = directory.read_wording(self.stored) if self.stored else None
         if stored and self.checkpoint:
             return stored

@@ -63,7 +63,11 @@ def run(
             )
         origin.start(learner)
 
-        selection = Selection.of(data, options.min_support, config.max_source_length)
+        selection = None
+        if options.min_support:
+            selection = Selection(
+                data, origin.wording, options.min_support, config.max_source_length
+            )
         pairs = selection.pairs if selection else data.pairs("train")
         budget = Budget(options, pairs, started, state.time_spent)
         saver = None

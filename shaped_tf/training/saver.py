@@ -43,7 +43,7 @@ class ModelSaver:
     ) -> None:
         self._model_dir, self._card, self._options = model_dir, ModelCard.of(card), options
         self._check_lock, self._origin = check_lock, origin
-        data, words, wording = origin.data, origin.known_words(), origin.wording()
+        data, words, wording = origin.data, origin.known_words(), origin.wording
         self.reporter = reporter
         pairs = min(options.valid_pairs, data.pairs("valid"))
         self._validator = None
