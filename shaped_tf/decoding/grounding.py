@@ -20,8 +20,8 @@ _GUESS_COST = 8.0
 _GUESS = 0.9
 """An added word costs `_GUESS_COST` more if the model gives it this probability or less."""
 DANGLING_COST = 100.0
-_SURE_END = 0.5
-"""A comma or a link such as "in" may end a headline whose model gives the end this probability."""
+_SURE = 0.5
+"""A jump or an end that the model finds this likely, as in a style's template, costs nothing."""
 
 _NO_WORD = "\x00"  # No word begins so, and so a headline cannot start in the middle of one.
 _NUMBER = rf"(?:.*-)?{english.any_of(english.NUMBERS)}(?:-.*)?"
@@ -155,12 +155,12 @@ class Grounding(NamedTuple):
 
     def ending_cost(self, progress: Progress, end_log_prob: tf.Tensor) -> tf.Tensor:
         """Gives what to add to the log-probability of END, `[batch, beams]`."""
-        unsure = end_log_prob < np.log(_SURE_END)
+        unsure = end_log_prob < np.log(_SURE)
         dangling = tf.strings.regex_full_match(progress.unit, _LOOSE_END) & unsure
         dangling |= progress.brackets != 0
         cost = progress.owed - DANGLING_COST * tf.cast(dangling, tf.float32)
         cut = tf.gather(self.jumps.ending, progress.place, batch_dims=1)
-        cost -= self.caution * cut * (1 - tf.exp(end_log_prob))
+        cost -= self.caution * cut * _doubt(end_log_prob)
         return tf.where(self.enforced, tf.where(progress.whole, cost, BARRED), 0.0)
 
     def review(self, progress: Progress, ids: tf.Tensor, log_probs: tf.Tensor) -> Review:
@@ -192,8 +192,7 @@ class Grounding(NamedTuple):
         pays = leaves & (fresh | ~added)
         so_far = log_probs + tf.where(fresh, 0.0, so_far)
         cost = tf.where(fresh, owed, 0.0) - tf.where(pays, self._added_cost(so_far), 0.0)
-        # A jump that the model is sure of, as in a style's template, costs nothing.
-        doubt = tf.where(tf.gather(tables.starts_claim, ids), 1 - tf.exp(log_probs), 0.0)
+        doubt = tf.where(tf.gather(tables.starts_claim, ids), _doubt(log_probs), 0.0)
         cost -= (
             self.caution * doubt * self.jumps.costs(progress.landing, tf.gather(tables.pieces, ids))
         )
@@ -263,3 +262,8 @@ class Grounding(NamedTuple):
         """Prices a word that the text lacks. One that the model is sure of is a style's synonym."""
         guessed = tf.minimum(log_prob / np.log(_GUESS), 1.0)
         return self.caution * (_ADDED_WORD_COST + _GUESS_COST * guessed)
+
+
+def _doubt(log_prob: tf.Tensor) -> tf.Tensor:
+    """Gives the share of a jump's cost that is charged."""
+    return tf.maximum(1 - tf.exp(log_prob) / _SURE, 0.0)
