@@ -30,6 +30,7 @@ def test_the_page(model_dir, tmp_path, serving, lead, written):
         page.get_by_label("Lead", exact=True).fill(lead)
         expect(page.locator("#styles h3")).to_have_text([MARKUP, "tabloid", "wire"])
         expect(page.locator(".headline")).to_have_text([written[s] for s in sorted(written)])
+        expect(page.locator(".verdict").last).to_contain_text("Confidence")
         bars = page.locator("progress").evaluate_all("bars => bars.map(bar => bar.value)")
         assert sum(bars) == pytest.approx(1, abs=1e-4)
 

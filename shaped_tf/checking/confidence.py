@@ -15,6 +15,7 @@ _LONGEST_HEADLINE = 1024  # Bytes.
 
 # A logistic model. Each weight is what one occurrence takes off the log-odds.
 _BIAS = 2.8
+_LEAST_LOG_ODDS = -15.0  # A confidence of 0 is kept for where there is nothing to judge.
 _FAULTS = {"facts": 3.0, "words": 1.3, "negations": 3.0, "hedges": 1.5, "broken": 2.0}
 _DOUBT = 1.5
 _PRETRAINED_DOUBT = 0.5  # A model that knows the language goes wrong less often where it jumps.
@@ -66,7 +67,7 @@ def judge(
     doubt = tf.clip_by_value(surprise * (_PRETRAINED_DOUBT if pretrained else 1), 0, 1)
     faults = tf.add_n([weight * signs[name] for name, weight in _FAULTS.items()])
     risks = tf.add_n([weight * signs[name] for name, weight in _RISKS.items()])
-    confidence = tf.sigmoid(_BIAS - faults - doubt * (_DOUBT + risks))
+    confidence = tf.sigmoid(tf.maximum(_BIAS - faults - doubt * (_DOUBT + risks), _LEAST_LOG_ODDS))
     is_judged = (length > 0) & tf.gather(stems.has_content(evidence.texts), rows)
     listed = _listed(Units.joined(*added, asserted), count)
     return {

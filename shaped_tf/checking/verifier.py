@@ -17,7 +17,7 @@ _PASSAGE_WORDS = 120
 _PASSAGES = 3
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
 _STEM = re.compile(r"(\w{1,5})\w*")
-_ENTAILMENT_WEIGHT, _OWN_WEIGHT, _BIAS = 0.4, 0.5, 0.0
+_ENTAILMENT_WEIGHT, _OWN_WEIGHT = 0.3, 0.45  # Of the two log-odds.
 
 
 class Verifier:
@@ -66,11 +66,10 @@ class Verifier:
         self, texts: Sequence[str], headlines: Sequence[str], own: Sequence[float]
     ) -> list[float]:
         """Revises the model's `own` confidence in each headline."""
-        entailed, known = (
-            special.logit(np.clip(probs, 1e-4, 1 - 1e-4))
-            for probs in (self.entailment(texts, headlines), own)
-        )
-        revised = special.expit(_ENTAILMENT_WEIGHT * entailed + _OWN_WEIGHT * known + _BIAS)
+        entailed = special.logit(np.clip(self.entailment(texts, headlines), 1e-4, 1 - 1e-4))
+        # Flattened far from 0, because a true paraphrase has many words that the text lacks.
+        known = np.arcsinh(special.logit(np.clip(own, 1e-12, 1 - 1e-12)))
+        revised = special.expit(_ENTAILMENT_WEIGHT * entailed + _OWN_WEIGHT * known)
         return np.where(np.array(own) > 0, revised, 0.0).tolist()
 
     def _run(self, premises: list[str], claims: list[str]) -> np.ndarray:

@@ -52,6 +52,13 @@ function spaced(nodes) {
   return nodes.flatMap((node, i) => (i ? [" ", node] : [node]));
 }
 
+// An export of format 1 gives no confidence.
+function verdict(row) {
+  if (!row.confidence) return "";
+  const unsupported = row.unsupported[0].filter(Boolean).join(", ");
+  return `Confidence ${percent(row.confidence[0])}${unsupported && `. Unsupported: ${unsupported}`}`;
+}
+
 function styleCard(name, row, source) {
   const attention = row.attention[0];
   const spans = words(row.headlines[0], row.headline_tokens[0]).map(({ word, places }) => {
@@ -67,7 +74,8 @@ function styleCard(name, row, source) {
     return span;
   });
   return element("article", { className: "card" },
-    element("h3", {}, name), element("p", { className: "headline", dir: "auto" }, ...spaced(spans)));
+    element("h3", {}, name), element("p", { className: "headline", dir: "auto" }, ...spaced(spans)),
+    element("p", { className: "verdict" }, verdict(row)));
 }
 
 const blend = debounced(async (current) => {
