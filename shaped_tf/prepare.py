@@ -27,8 +27,10 @@ def make_command() -> cli.Command:
     command.flag("valid", "Validation files. Without them, some training pairs are split off.")
     command.flag("data_dir", "The directory to write.", required=True)
     command.flag("preset", "Whose truncation to report.", default="small", choices=list(PRESETS))
-    command.options("Options:", PrepareOptions, without=Fields.names())
-    command.options("Input:", Fields)
+    stored = ("strip_html", "lead_sentences")
+    of_input = [name for name in Fields.names() if name not in stored]
+    command.options("Options:", PrepareOptions, without=of_input)
+    command.options("Input:", Fields, without=stored)
     return command
 
 

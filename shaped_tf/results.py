@@ -23,6 +23,8 @@ class DataStats(TypedDict):
     duplicates: int
     leaks: int
     limits: dict[str, int]
+    reading: dict[str, int]
+    defaults: dict[str, int]
     tests: dict[str, dict[str, int]]
     train: SplitStats
     valid: SplitStats

@@ -12,8 +12,8 @@ from shaped_tf.common.moves import MOVES
 
 # Each may import only those before it.
 ORDER = [
-    *("common", "keywords", "results", "client", "synthetic", "pitman_yor", "text", "records"),
-    *("morphology", "data", "preparation", "decoding", "checking", "layers", "models"),
+    *("common", "keywords", "results", "client", "synthetic", "pitman_yor", "text", "reading"),
+    *("records", "morphology", "data", "preparation", "decoding", "checking", "layers", "models"),
     *("pretrained", "inference", "evaluation", "training", "serving", "adaptation"),
     *("experiments", "api"),
     *COMMANDS,

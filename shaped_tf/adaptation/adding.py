@@ -26,6 +26,7 @@ from shaped_tf.models.exemplars import Exemplars
 from shaped_tf.models.shaped import Shaped
 from shaped_tf.preparation import samples, steps
 from shaped_tf.preparation.config import PrepareOptions
+from shaped_tf.reading.reader import Reading
 from shaped_tf.records.record import Record, name_key
 from shaped_tf.text.spelling import KnownWords
 from shaped_tf.text.wording import Wording
@@ -49,8 +50,9 @@ def add_style(
     check_empty()
     old, exemplars = directory.load(model_dir), Exemplars.read(model_dir)
     config, wording = old.model.config, wording_of(model_dir, old)
+    reading = Reading.read(model_dir)
     with tempfile.TemporaryDirectory() as scratch:
-        data = _prepare(pairs, old, scratch, options)
+        data = _prepare(pairs, old, reading, scratch, options)
         keys = [name_key(name) for name in config.styles]
         start = (
             keys.index(name_key(options.start_from))
@@ -78,6 +80,7 @@ def add_style(
         directory.write_vocabulary(folder, old.vocabulary, old.known_words.joined(words))
         # More ordinary words would change what the old styles write.
         directory.write_wording(folder, wording.joined(Wording(fixed={style: fixed})))
+        reading.write(folder)
         numbers = np.full(len(features), len(config.styles), np.int32)
         Exemplars(*map(np.concatenate, zip(exemplars, (features, numbers), strict=True))).write(
             folder
@@ -99,7 +102,11 @@ def _check(model_dir: str, style: str, start_from: str) -> None:
 
 
 def _prepare(
-    pairs: list[Record], old: directory.Trained, scratch: str, options: AddStyleOptions
+    pairs: list[Record],
+    old: directory.Trained,
+    reading: Reading,
+    scratch: str,
+    options: AddStyleOptions,
 ) -> PreparedData:
     path, data_dir = (os.path.join(scratch, name) for name in ("pairs.jsonl", "data"))
     storage.write_bytes(path, samples.to_jsonl(pairs))
@@ -108,7 +115,9 @@ def _prepare(
     )
     config = old.model.config
     limits = {"source": config.max_source_length, "target": config.max_target_length}
-    steps.prepare([path], data_dir, [], settings, limits, old.vocabulary, warn=False)
+    steps.prepare(
+        [path], data_dir, [], settings, limits, old.vocabulary, warn=False, reading=reading
+    )
     return PreparedData.open(data_dir)
 
 

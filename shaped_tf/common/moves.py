@@ -11,7 +11,7 @@ from typing import Any
 MOVES = {
     # Modules. The old path gives the very module that is at the new one.
     "cli": "common.cli",
-    "data.cleaning": "text.cleaning",
+    "data.cleaning": "reading.strings",
     "data.columns": "records.columns",
     "data.config": "preparation.config",
     "data.dropped": "preparation.dropped",

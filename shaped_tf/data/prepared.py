@@ -12,11 +12,12 @@ import tensorflow as tf
 
 from shaped_tf.common import destination, lock, storage
 from shaped_tf.common.errors import ShapedError
+from shaped_tf.reading import reader
 from shaped_tf.records.record import name_key
 from shaped_tf.text.spelling import KnownWords
 from shaped_tf.text.vocabulary import Vocabulary, fingerprint
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 STATS = "stats.json"
 VOCABULARY = "vocabulary.model"
@@ -35,7 +36,7 @@ def _shards_and_samples(directory: storage.PathLike) -> list[str]:
 KIND = destination.FolderKind(
     marker=MANIFEST,
     keys=("format_version", "vocabulary", "splits"),
-    names=(STATS, VOCABULARY, HEADLINES, DROPPED),
+    names=(STATS, VOCABULARY, HEADLINES, DROPPED, reader.FILE),
     listed=_shards_and_samples,
 )
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from shaped_tf.text import english, values
+from shaped_tf.text import english, inflection, values
 from shaped_tf.text.values import Units
 from shaped_tf.text.wording import Wording
 
@@ -55,6 +55,26 @@ class FixedWording:
         return Units(tf.gather(tf.constant(self._words, tf.string), places[:, 1]), places[:, 0])
 
 
+class Swaps:
+    """Gives words the other endings that `Wording.swaps` allows."""
+
+    def __init__(self, swaps: Sequence[tuple[str, str]]) -> None:
+        self._old, self._new = [old for old, _ in swaps], [new for _, new in swaps]
+
+    def __call__(self, units: Units) -> list[Units]:
+        """Lists the other forms of folded units, in groups."""
+        forms = []
+        for size in sorted(set(map(len, self._old))):
+            words = units.matching(rf"\pL{{{inflection.SHORTEST_STEM + size},}}")
+            parted = rf"^(.*)(.{{{size}}})$"
+            stems, endings = (words.replaced(parted, part).strings for part in (r"\1", r"\2"))
+            own = [place for place, old in enumerate(self._old) if len(old) == size]
+            word, swap = tf.unstack(tf.where(endings[:, None] == [self._old[i] for i in own]), 2, 1)
+            written = tf.gather(stems, word) + tf.gather([self._new[i] for i in own], swap)
+            forms.append(Units(written, tf.gather(words.rows, word)))
+        return forms
+
+
 def is_offered(standing: tf.Tensor) -> tf.Tensor:
     """Tells which results of `WordSet.find` let a word end."""
     return (standing == WHOLE) | (standing == INFLECTED)
@@ -82,7 +102,7 @@ def of_fillers() -> WordSet:
     return of_words((*english.FUNCTION, *_SYMBOLS))
 
 
-def of_texts(texts: tf.Tensor, fixed: Units) -> WordSet:
+def of_texts(texts: tf.Tensor, fixed: Units, swaps: Swaps | None = None) -> WordSet:
     """Makes the set of what clean `[batch]` texts offer, and of each row's fixed wording."""
 
     def group(units: Units, kind: int, exact: bool = False) -> tuple[tf.Tensor, tf.Tensor, int]:
@@ -94,6 +114,8 @@ def of_texts(texts: tf.Tensor, fixed: Units) -> WordSet:
     tied = values.tied(texts)
     offer = values.offer(tied)
     units, endings = Units.joined(folded(offer.units), fixed), folded(offer.endings)
+    if swaps:
+        endings = Units.joined(endings, *swaps(folded(offer.units)))
     starts, excerpts = values.excerpts(folded(values.quotations(tied)))
     return WordSet.of(
         group(Units.joined(units, excerpts), WHOLE),

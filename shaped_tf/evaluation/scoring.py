@@ -1,5 +1,6 @@
 """Scoring headlines against their references, and a model on a file of records."""
 
+import dataclasses
 import random
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -114,7 +115,17 @@ def score_model(
     """
     styles = styles_asked(model, records, options)
     results = model.generate([record.source for record in records], styles, **decoding)
-    return score_results(model, records, results, options, decoding, verifier)
+    return score_results(model, _cleaned(model, records), results, options, decoding, verifier)
+
+
+def _cleaned(model: "Headliner", records: Sequence[Record]) -> list[Record]:
+    """Takes out of records the markup that the model does, which no measure should count."""
+    sources = model.clean([record.source for record in records])
+    targets = model.clean([record.target for record in records], headlines=True)
+    return [
+        dataclasses.replace(record, source=source, target=target)
+        for record, source, target in zip(records, sources, targets, strict=True)
+    ]
 
 
 def styles_asked(

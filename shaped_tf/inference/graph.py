@@ -19,6 +19,7 @@ from shaped_tf.inference.request import PENALTIES, REQUEST, SCALAR, STRINGS, TOK
 from shaped_tf.inference.stepper import ModelStepper
 from shaped_tf.models.prediction import Routes
 from shaped_tf.models.shaped import Encoded, Shaped
+from shaped_tf.reading.reader import MAX_BYTES, Reader, Reading
 from shaped_tf.text import segments, stems, tokens, values
 from shaped_tf.text.spelling import KnownWords
 from shaped_tf.text.tokenizer import Tokenizer
@@ -44,6 +45,7 @@ class Inference(tf.Module):
         weights: Makes the scope in which the model's weights are read, for exports that store
             them in another form.
         wording: What the model may add to a text's words. Without it, `grounded` does nothing.
+        reading: What is done to a raw text first. Without it, texts are only made clean.
     """
 
     def __init__(
@@ -53,6 +55,7 @@ class Inference(tf.Module):
         known_words: KnownWords,
         weights: Callable[[], AbstractContextManager[Any]] = nullcontext,
         wording: Wording | None = None,
+        reading: Reading | None = None,
     ) -> None:
         super().__init__()
         # Held in a closure: if TensorFlow tracked the Keras model, exports would store it twice.
@@ -73,6 +76,12 @@ class Inference(tf.Module):
         tables = Tables.of(vocabulary, wording or Wording())
         self._grounding_tables = lambda: tables
         self._fixed = FixedWording(wording or Wording(), model.config.styles)
+        swaps = lexicon.Swaps(wording.swaps if wording else ())
+        self._swaps = lambda: swaps
+        self._ranks = bool(reading and reading.ranking)
+        reader = Reader(reading or Reading())
+        self.read = _graph(reader.read, [STRINGS])
+        self.read_headline = _graph(reader.headline, [STRINGS])
         self._tokenize = _graph(self._clean_tokens, [STRINGS])
         self._offered = _graph(self._offered_words, [STRINGS, WEIGHTS])
         self._judge = _graph(self._judge_headlines, [STRINGS, _KEYS, _STRING_ROWS, WEIGHTS])
@@ -90,13 +99,13 @@ class Inference(tf.Module):
         return tf.ensure_shape(dense, [None, None])
 
     def _encode(self, text: tf.Tensor, given: tf.Tensor | None = None) -> tuple[Encoded, tf.Tensor]:
-        """Encodes leads, and counts their tokens before truncation."""
+        """Encodes passages, and counts their tokens before truncation."""
         ids = self._tokenize(text)
         source = pipeline.pack_source(ids, self._model().config.max_source_length)
         return self._model().encode(source, given), pipeline.lengths(ids)
 
     def _offered_words(self, read: tf.Tensor, mixture: tf.Tensor) -> tf.Tensor:
-        return lexicon.of_texts(read, self._fixed.of_rows(mixture)).keys
+        return lexicon.of_texts(read, self._fixed.of_rows(mixture), self._swaps()).keys
 
     def _judge_headlines(
         self, read: tf.Tensor, offered: tf.Tensor, headlines: tf.Tensor, log_prob: tf.Tensor
@@ -106,7 +115,7 @@ class Inference(tf.Module):
 
     def _classify(self, text: tf.Tensor) -> tf.Tensor:
         with self._weights():
-            return tf.nn.softmax(self._encode(text)[0].style_logits)
+            return tf.nn.softmax(self._encode(self.read(text)["passage"])[0].style_logits)
 
     def _search(self, *request: Any) -> Tensors:
         beam = Beam(*(request[-1][name] for name in ("count", "n_best", "beam_patience")))
@@ -114,7 +123,9 @@ class Inference(tf.Module):
 
     def _sample(self, *request: Any) -> Tensors:
         text, settings = request[0], request[-1]
-        keys = tf.strings.to_hash_bucket_fast(text, 2**62)
+        keys = tf.strings.to_hash_bucket_fast(
+            segments.single_spaced(segments.valid_utf8(text)), 2**62
+        )
         seeds = tf.stack([keys, tf.zeros_like(keys) + settings["seed"]], axis=1)
         sampler = Sampler(settings["temperature"], settings["top_k"], settings["top_p"], seeds)
         draw = functools.partial(sample, sampler=sampler, count=settings["count"])
@@ -130,15 +141,16 @@ class Inference(tf.Module):
         penalties: tf.Tensor,
         settings: Mapping[str, tf.Tensor],
     ) -> Tensors:
-        model = self._model()
+        model, seen = self._model(), self.read(text)
+        passage = seen["passage"]
         with self._weights():
-            encoded, lengths = self._encode(text, given := _normalized(style_weights))
+            encoded, lengths = self._encode(passage, given := _normalized(style_weights))
             mixture = _mixture(given, encoded, settings["min_style_weight"])
             last = tf.reduce_max(tf.where(mixture > 0, tf.range(tf.shape(mixture)[1]), 0), axis=1)
             words = last, self._known_words, self._known_since, self._starts_segment, self._unspaced
             speller = Speller.of(encoded.source // tokens.FORMS, *words, settings["whole_words"])
             grounded = settings["grounded"] & self._grounds
-            read = values.first_bytes(text, _BYTES_PER_TOKEN * model.config.max_source_length)
+            read = values.first_bytes(passage, _BYTES_PER_TOKEN * model.config.max_source_length)
             offered = self._offered(read, mixture)
             rules = search.Constraints(
                 search.TokenTables(*self._tables),
@@ -168,6 +180,7 @@ class Inference(tf.Module):
         first = tf.range(tf.shape(found.score)[1]) == 0
         ids = tf.where(blank[..., None], tokens.PAD, found.ids)
         headlines = segments.single_spaced(self._tokenizer.detokenize(ids))
+        is_long = lengths > model.config.max_source_length
         return {
             **self._judge(read, offered, headlines, found.log_prob),
             "headline": headlines,
@@ -176,7 +189,9 @@ class Inference(tf.Module):
             "score": tf.where(blank, 0.0, found.score),
             "log_prob": tf.where(blank, 0.0, found.log_prob),
             "style_probs": tf.nn.softmax(encoded.style_logits),
-            "truncated": lengths > model.config.max_source_length,
+            "truncated": seen["cut"] | (is_long & (not self._ranks)),
+            "unfamiliar": seen["unfamiliar"],
+            "passage": passage,
         }
 
     def _score(
@@ -187,7 +202,7 @@ class Inference(tf.Module):
         penalties: tf.Tensor,
         min_style_weight: tf.Tensor,
     ) -> Tensors:
-        ids = self._tokenize(headline)[:, : self._max_scored]
+        ids = self._tokenize(self.read_headline(headline))[:, : self._max_scored]
         aligned = self.align(text, style_weights, ids, min_style_weight)
         log_prob, penalty = aligned["log_prob"], tf.linalg.matvec(aligned["mixture"], penalties)
         score = search.penalized(log_prob, pipeline.lengths(ids), penalty)
@@ -201,11 +216,15 @@ class Inference(tf.Module):
         min_style_weight: tf.Tensor,
     ) -> Tensors:
         """Judges one headline for each text, as `search` judges `[batch, 1]` of its own."""
+        headline, whole = self.read_headline(headline), self.read(text)["whole"]
         ids = self._tokenize(headline)[:, : self._max_scored]
         aligned = self.align(text, style_weights, ids, min_style_weight)
-        read = values.first_bytes(text, confidence.LONGEST_TEXT)
+        read = values.first_bytes(whole, confidence.LONGEST_TEXT)
         offered = self._offered(read, aligned["mixture"])
-        return self._judge(read, offered, headline[:, None], aligned["log_prob"][:, None])
+        judged = self._judge(read, offered, headline[:, None], aligned["log_prob"][:, None])
+        is_cut = tf.strings.length(whole) > confidence.LONGEST_TEXT
+        is_cut |= tf.strings.length(text) > MAX_BYTES
+        return {**judged, "truncated": is_cut[:, None]}
 
     def _align(
         self, text: tf.Tensor, style_weights: tf.Tensor, ids: tf.Tensor, min_style_weight: tf.Tensor
@@ -213,7 +232,9 @@ class Inference(tf.Module):
         """Scores headlines given as tokens, and tells where each token's attention lay."""
         ids = ids[:, : tf.reduce_max(pipeline.lengths(ids))]
         with self._weights():
-            encoded, _ = self._encode(text, given := _normalized(style_weights))
+            encoded, _ = self._encode(
+                self.read(text)["passage"], given := _normalized(style_weights)
+            )
             mixture = _mixture(given, encoded, min_style_weight)
             target = pipeline.pack_target(ids, tf.shape(ids)[1])
             forced = self._model().force(encoded, Routes.weighted(mixture), target)

@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from shaped_tf.common.errors import ShapedError
-from shaped_tf.inference import batching, request, verifying
+from shaped_tf.inference import batching, format_1, request, verifying
 from shaped_tf.inference.batching import as_texts, in_batches, one_each, strings
 from shaped_tf.inference.result import Alternative, Attention, Result, Verdict
 from shaped_tf.keywords import GenerateKeywords
@@ -43,6 +43,7 @@ class Headliner:
         self.options = self.model_card.decoding
         self._index = {name_key(style): i for i, style in enumerate(self.styles)}
         self._warned: set[str] = set()
+        self._warned_of_language = False
 
     @overload
     def generate(  # type: ignore[overload-overlap]  # A string is a sequence of strings.
@@ -89,7 +90,7 @@ class Headliner:
             )
             found = {name: value.numpy() for name, value in outputs.items()}
             if reranker:
-                found = reranker.rerank([texts[row] for row in rows], found)
+                found = reranker.rerank(self.clean([texts[row] for row in rows]), found)
             results = [self._result(found, i, weights[row]) for i, row in enumerate(rows)]
             if with_attention:
                 least = tf.constant(settings.min_style_weight, tf.float32)
@@ -98,6 +99,7 @@ class Headliner:
             return results
 
         results = in_batches(run, texts, batch_size)
+        self._warn_of_language(texts, results)
         return results[0] if isinstance(text, str) else results
 
     @overload
@@ -200,7 +202,9 @@ class Headliner:
 
         verdicts = in_batches(run, texts, batch_size)
         if verifier:
-            verdicts = verifying.revised(verifier, texts, headlines, verdicts)
+            verdicts = verifying.revised(
+                verifier, self.clean(texts), self.clean(headlines, headlines=True), verdicts
+            )
         return verdicts[0] if isinstance(text, str) else verdicts
 
     @overload
@@ -225,10 +229,33 @@ class Headliner:
         probs = in_batches(run, texts, batch_size)
         return probs[0] if isinstance(text, str) else probs
 
+    def clean(self, texts: Sequence[str], *, headlines: bool = False) -> list[str]:
+        """Gives whole texts, or else headlines, without the markup that the model takes out."""
+        texts = as_texts(texts)
+        if format_1.is_format_1(self._functions):
+            return texts
+
+        def run(rows: list[int]) -> list[str]:
+            raw, graph = strings(texts, rows), self._functions
+            cleaned = graph.read_headline(raw) if headlines else graph.read(raw)["whole"]
+            return [text.decode() for text in cleaned.numpy()]
+
+        return in_batches(run, texts, None)
+
     def known_style(self, name: str) -> str | None:
         """Gives the model's own spelling of a style, or None if it has no such style."""
         index = self._index.get(name_key(name))
         return None if index is None else self.styles[index]
+
+    def _warn_of_language(self, texts: list[str], results: list[Result]) -> None:
+        foreign = [text for text, result in zip(texts, results, strict=True) if result.unfamiliar]
+        if foreign and not self._warned_of_language:
+            self._warned_of_language = True
+            logger.warning(
+                "%r is not in the script or language that the model was trained on, so do not "
+                "trust its headline. `unfamiliar` marks each such result.",
+                foreign[0][:60],
+            )
 
     def _weights(self, style: Style | Sequence[Style], count: int) -> np.ndarray:
         weights = np.zeros([count, len(self.styles)], np.float32)
@@ -280,6 +307,7 @@ class Headliner:
             style_used=self.styles[weights.argmax()] if np.count_nonzero(weights) == 1 else "",
             truncated=bool(found["truncated"][i]),
             alternatives=alternatives,
+            unfamiliar=bool(found["unfamiliar"][i]),
         )
 
 

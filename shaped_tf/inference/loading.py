@@ -31,8 +31,10 @@ def load(path: storage.PathLike) -> Headliner:
     from shaped_tf.inference.graph import Inference  # An export has no need of Keras.
     from shaped_tf.inference.probing import wording_of
     from shaped_tf.models import directory
+    from shaped_tf.reading.reader import Reading
 
     trained = directory.load(path)
     model, vocabulary, known_words, card = trained
     wording = wording_of(path, trained)
-    return Headliner(Inference(model, vocabulary, known_words, wording=wording), card)
+    graph = Inference(model, vocabulary, known_words, wording=wording, reading=Reading.read(path))
+    return Headliner(graph, card)

@@ -63,7 +63,8 @@ def generate(
 
     Returns:
         `headline`, `score`, `log_prob`, `confidence` and `found`, each `[batch, n_best]`; `ids` and
-        `unsupported`, `[batch, n_best, any]`; `style_probs`; and `truncated`, `[batch]`.
+        `unsupported`, `[batch, n_best, any]`; `style_probs`; and `truncated` and `unfamiliar`,
+        `[batch]`.
     """
     beam = options.beam_size > 1 and not options.sample
     values = {
@@ -78,6 +79,7 @@ def generate(
     outputs = find(text, style_weights, max_chars, prefix, penalties(options, card), settings)
     if is_format_1:
         outputs = {**outputs, **format_1.judge(text, outputs["headline"], outputs["log_prob"])}
+        outputs["unfamiliar"] = tf.zeros_like(outputs["truncated"])
     ranked = ("headline", "ids", "found", "score", "log_prob", "confidence", "unsupported")
     outputs = {**outputs, **{name: outputs[name][:, : options.n_best] for name in ranked}}
     return _withheld(outputs, options.min_confidence) if options.min_confidence else outputs
@@ -120,8 +122,8 @@ def check(
     if format_1.is_format_1(functions):
         log_prob = score(functions, text, style_weights, headline, options, card)["log_prob"]
         judged = format_1.judge(text, headline[:, None], log_prob[:, None])
+        judged = {**judged, "truncated": tf.strings.length(text)[:, None] > LONGEST_TEXT}
     else:
         least = tf.constant(options.min_style_weight, tf.float32)
         judged = functions.check(text, style_weights, headline, least)
-    truncated = tf.strings.length(text) > LONGEST_TEXT
-    return {**{name: values[:, 0] for name, values in judged.items()}, "truncated": truncated}
+    return {name: values[:, 0] for name, values in judged.items()}

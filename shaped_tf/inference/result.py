@@ -49,9 +49,10 @@ class Result(Alternative):
     Attributes:
         style_probs: The classifier's view of the lead, whichever style was used.
         style_used: Empty for a mixture or a blend.
-        truncated: Whether the lead was longer than the model reads.
+        truncated: Whether part of the text was never considered.
         alternatives: The `n_best` headlines, this one first.
         target_log_prob: That of the record's own target, if `predict` was asked for it.
+        unfamiliar: Whether the text is not in the script or language that the model learned.
     """
 
     style_probs: dict[str, float]
@@ -60,6 +61,7 @@ class Result(Alternative):
     alternatives: list[Alternative]
     attention: Attention | None = None
     target_log_prob: float | None = None
+    unfamiliar: bool = False
 
     def __str__(self) -> str:
         return self.headline

@@ -48,6 +48,9 @@ def check_records(
 
 def warn_truncated(model: Headliner, count: int) -> None:
     """Says how many leads were too long, if any were."""
-    if count:
+    sentences = (model.model_card.reading or {}).get("lead_sentences")
+    if count and sentences:
+        logger.info("Texts of which only the first %d sentences were read: %d.", sentences, count)
+    elif count:
         limit = model.model_card.config.max_source_length
         logger.warning("Leads truncated to the model's %d tokens: %d.", limit, count)

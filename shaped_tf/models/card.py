@@ -17,7 +17,7 @@ MODEL_DIRECTORY = destination.FolderKind(
     keys=("format_version", "config", "vocabulary"),
     names=(
         *(WEIGHTS, "vocabulary.model", "words.npz", "wording.json", "exemplars.npz"),
-        *("checkpoints", ".finished"),
+        *("reading.json", "checkpoints", ".finished"),
     ),
 )
 
@@ -48,6 +48,7 @@ class ModelCard:
         vocabulary: The vocabulary's SHA-256.
         decoding: The model's own defaults for search.
         data: What it was trained on.
+        reading: What it does to a text first, as `Reading.summary` gives it.
         training: The fields of `TrainOptions` in its latest run.
         limits: Those among them that limited the run's length, as the user gave them.
         parameters: The number of weights.
@@ -63,6 +64,7 @@ class ModelCard:
     vocabulary: str = ""
     decoding: DecodeOptions = dataclasses.field(default_factory=DecodeOptions)
     data: DataSummary = dataclasses.field(default_factory=DataSummary)
+    reading: Mapping[str, Any] | None = None
     training: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     limits: Mapping[str, float] | None = None
     parameters: int | None = None

@@ -91,10 +91,14 @@ def read_wording(directory: storage.PathLike) -> Wording | None:
     stored = storage.read_json(path)
     storage.check_version(stored, _WORDING_VERSION, path)
     ordinary, fixed = stored.get("ordinary"), stored.get("fixed")
-    lists = [ordinary, *fixed.values()] if isinstance(fixed, dict) else [None]
+    swaps = stored.get("swaps", [])
+    is_laid_out = isinstance(fixed, dict) and isinstance(swaps, list)
+    lists = [ordinary, *fixed.values(), *swaps] if is_laid_out else [None]
     if not all(isinstance(words, list) and {*map(type, words)} <= {str} for words in lists):
         raise ShapedError(f"{path} is damaged: ordinary, and each style of fixed, lists words.")
-    return Wording(stored["ordinary"], stored["fixed"], bool(stored.get("tells_names", True)))
+    if any(len(swap) != 2 for swap in swaps):
+        raise ShapedError(f"{path} is damaged: each of swaps is two endings.")
+    return Wording(ordinary, fixed, bool(stored.get("tells_names", True)), list(map(tuple, swaps)))
 
 
 def write_wording(directory: storage.PathLike, wording: Wording) -> None:

@@ -12,8 +12,24 @@ from shaped_tf.records.record import Fields, name_key
 class PrepareOptions(Fields):
     """How records become a data directory."""
 
-    vocab_size: int = option(
-        4000, "Subwords to learn. A small corpus gives fewer.", least=400, most=1_000_000
+    strip_html: bool | None = option(  # type: ignore[assignment]
+        None,
+        "Have the model take tags and shortcodes out of its texts, and decode entities. "
+        "By default it does if the pairs hold any.",
+    )
+    lead_sentences: int | None = option(  # type: ignore[assignment]
+        None,
+        "Have the model keep this many sentences of each text. 0: read from the start. "
+        "By default it learns which to read, if the texts are long.",
+        least=0,
+        most=10_000,
+    )
+    vocab_size: int | None = option(
+        None,
+        "Subwords to learn. By default 4,000, or more for a script of many characters. "
+        "A small corpus gives fewer.",
+        least=400,
+        most=1_000_000,
     )
     vocabulary_discount: float = option(
         1.0, "Learn subwords from types (0), from tokens (1) or in between.", least=0, most=1
@@ -63,6 +79,11 @@ class PrepareOptions(Fields):
                 "subwords, so lexicon and vocabulary_discount cannot change them."
             )
         self.months()
+
+    @property
+    def rewrites(self) -> bool:
+        """Whether the texts are put into an experiment's own form, which no model reproduces."""
+        return self.rush or bool(self.entity_tags)
 
     def months(self) -> dict[str, str]:
         """Maps months, such as "afp_200601" or "200601", to "valid", "test" or "unused"."""

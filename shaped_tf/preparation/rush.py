@@ -5,9 +5,9 @@ import functools
 import re
 from collections.abc import Callable
 
+from shaped_tf.reading import strings
 from shaped_tf.records.formats import gigaword
 from shaped_tf.records.record import Record
-from shaped_tf.text import cleaning
 
 # These match inside words too, as they did for Rush et al., so "ap" drops a title with "japan".
 _WIRE_MARK = re.compile(
@@ -37,7 +37,7 @@ def _tokenizer() -> Callable[[str], list[str]]:
 
 def _words(text: str, tokenized: bool) -> list[str]:
     # The tokenizer splits off a full stop only at the end of its input.
-    words = text.split() if tokenized else _tokenizer()(cleaning.lead(text, 1))
+    words = text.split() if tokenized else _tokenizer()(strings.lead(text, 1))
     if "." in words:
         words = words[: words.index(".") + 1]
     return _DIGIT.sub("#", " ".join(_ESCAPES.get(word, word) for word in words)).lower().split()

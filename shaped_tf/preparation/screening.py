@@ -18,6 +18,11 @@ MAX_STYLES = 256
 MAX_STYLE_CHARACTERS = 200
 
 
+def _holds_no_pair(record: Record) -> bool:
+    """Tells a blank line, or a row such as a shop gives each further size of a product."""
+    return not (record.source or record.target or isinstance(record.fields, gigaword.Document))
+
+
 class Screen:
     """Reads records, and keeps what it learns on the way.
 
@@ -41,8 +46,11 @@ class Screen:
         """Yields each usable record with its index in `styles`, and "train" or "valid"."""
         default = tidy(self._options.default_style)
         required = ROLES[:2] if default else ROLES
-        for record in read_records(paths, self._options, required, on_bad=self._unreadable):
-            if record.blank:
+        fields = self._options
+        if not fields.rewrites:  # The model's own reading comes later.
+            fields = fields.replace(strip_html=False, lead_sentences=0)
+        for record in read_records(paths, fields, required, on_bad=self._unreadable):
+            if _holds_no_pair(record):
                 continue
             self._dropped.read += 1
             if default and not record.style:

@@ -41,25 +41,38 @@ class Index(NamedTuple):
 
 
 class Spool:
-    """Pairs in a temporary file, one on a line. All are added before any is read."""
+    """Pairs in a temporary file, one on a line. All are added before any is read.
 
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
+    Args:
+        limit: The characters of a text that are stored.
+
+    Attributes:
+        size: The bytes stored.
+    """
+
+    def __init__(self, file: IO[bytes], limit: int = MAX_CHARACTERS) -> None:
+        self._file, self._limit, self.size = file, limit, 0
+        self._longest = 0
         self._hashes = bytearray(), bytearray()
         self._styles, self._valid = array.array("B"), array.array("B")
 
     def add(self, record: Record, style: int, split: str) -> Pair:
         """Stores a record, whose texts must be tidy."""
-        source, target = record.source[:MAX_CHARACTERS], record.target[:MAX_CHARACTERS]
+        source, target = record.source[: self._limit], record.target[:MAX_CHARACTERS]
         where = record.where.replace("\n", " ").encode(errors="backslashreplace")
         pair = Pair(source.encode(), target.encode(), where, style)
         content = b"%d\t%b\t%b" % (style, pair.source, pair.target)
-        self._file.write(b"%b\t%b\n" % (content, where))
+        self.size += self._file.write(b"%b\t%b\n" % (content, where))
         for hashes, text in zip(self._hashes, (source.lower().encode(), content), strict=True):
             hashes += hashlib.blake2b(text, digest_size=8).digest()
+        self._longest = max(self._longest, len(source))
         self._styles.append(style)
         self._valid.append(split == "valid")
         return pair
+
+    def has_long(self) -> bool:
+        """Tells whether a source is longer than `MAX_CHARACTERS`."""
+        return self._longest > MAX_CHARACTERS
 
     def index(self) -> Index:
         """Describes the pairs, in order."""

@@ -14,12 +14,13 @@ import numpy as np
 from shaped_tf.common import destination, lock, storage
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.data import prepared
-from shaped_tf.preparation import lexicon, samples, splitting, tokenizing
+from shaped_tf.preparation import defaults, lexicon, samples, splitting, survey, tokenizing
 from shaped_tf.preparation.config import PrepareOptions
 from shaped_tf.preparation.dropped import Dropped
 from shaped_tf.preparation.screening import Screen
 from shaped_tf.preparation.spool import Spool
 from shaped_tf.preparation.statistics import SplitStatistics
+from shaped_tf.reading.reader import MAX_BYTES, Reading
 from shaped_tf.text import spelling, vocabulary
 
 SMALL_STYLE = 200
@@ -37,6 +38,7 @@ def prepare(
     limits: Mapping[str, int],
     subwords: vocabulary.Vocabulary | None = None,
     warn: bool = True,
+    reading: Reading | None = None,
 ) -> dict[str, Any]:
     """Writes `data_dir` and returns its statistics.
 
@@ -44,13 +46,14 @@ def prepare(
         limits: The most tokens of a "source" and of a "target", to report what would be cut.
         subwords: The vocabulary, if it is not to be learned.
         warn: Whether to point out small styles, leaks and the like.
+        reading: How texts are read, if that is not to be learned.
     """
     check = functools.partial(_replaced_files, data_dir, options.overwrite)
     check()
     listed = lexicon.read(options)
     with contextlib.ExitStack() as stack:
         stack.enter_context(storage.explained(f"keep working files in {tempfile.gettempdir()}"))
-        spool = Spool(stack.enter_context(tempfile.TemporaryFile()))
+        spool = Spool(stack.enter_context(tempfile.TemporaryFile()), MAX_BYTES)
         # Excel takes a file for UTF-8 only if it has the byte order mark.
         listing = stack.enter_context(
             tempfile.TemporaryFile("w+", encoding="utf-8-sig", errors="replace", newline="")
@@ -65,11 +68,21 @@ def prepare(
         # Counting as the files are read gives the other cores something to do.
         segments = tokenizing.count_segments(pairs)
         dropped.check()
-        splits = _split(spool, dropped, options, train, bool(valid or options.valid_months))
+        _check_any(spool, dropped, train)
+        sample = survey.sample(spool, ~spool.index().valid, options.seed)
+        reading = reading or (Reading() if options.rewrites else survey.decide(sample, options))
+        if survey.changes(reading, sample) or spool.has_long():
+            raw, spool = spool, Spool(stack.enter_context(tempfile.TemporaryFile()))
+            segments = tokenizing.count_segments(survey.reread(raw, reading, spool, dropped))
+            dropped.check()
+            _check_any(spool, dropped, train)
+            sample = survey.sample(spool, ~spool.index().valid, options.seed)
+        splits = _split(spool, dropped, options, bool(valid or options.valid_months))
         if not subwords:
             segments -= tokenizing.count_segments(spool.select(~splits.train))
             tables = lexicon.table_counts(segments, options.vocabulary_discount, listed)
-            subwords = _learn(tables, int(splits.train.sum()), options.vocab_size)
+            size = options.vocab_size or defaults.vocab_size(segments)
+            subwords = _learn(tables, int(splits.train.sum()), size)
 
         stats: dict[str, Any] = {
             "vocab_size": subwords.size,
@@ -78,6 +91,7 @@ def prepare(
             "duplicates": splits.duplicates,
             "leaks": splits.leaks,
             "limits": dict(limits),
+            "reading": reading.summary(),
             "tests": {
                 name: dict(sorted(collections.Counter(r.style for r in sample.records).items()))
                 for name, sample in sorted(screen.tests.items())
@@ -85,8 +99,13 @@ def prepare(
         }
         directory = stack.enter_context(destination.whole_folder(data_dir, prepared.KIND, check))
         manifest = _write_pairs(directory, spool, splits, screen.styles, subwords, stats, options)
-        for name, sample in screen.tests.items():
-            storage.write_bytes(storage.join(directory, name), samples.to_jsonl(sample.records))
+        stats["defaults"] = {
+            "whole_words": defaults.whole_words(sample),
+            **defaults.lengths(stats["train"], reading.ranking is not None),
+        }
+        reading.write(directory)
+        for name, test in screen.tests.items():
+            storage.write_bytes(storage.join(directory, name), samples.to_jsonl(test.records))
         listing.seek(0)
         with storage.open_file(storage.join(directory, prepared.DROPPED), "wb") as file:
             while block := listing.buffer.read(2**20):
@@ -107,15 +126,17 @@ def _replaced_files(data_dir: storage.PathLike, overwrite: bool) -> list[str]:
         return names
 
 
-def _split(
-    spool: Spool, dropped: Dropped, options: PrepareOptions, train: list[str], valid_given: bool
-) -> splitting.Splits:
-    index = spool.index()
-    if index.valid.all():
+def _check_any(spool: Spool, dropped: Dropped, train: list[str]) -> None:
+    if spool.index().valid.all():
         files = train[0] + (f" and {len(train) - 1} more" if train[1:] else "")
         reasons = "".join(f" Dropped, {reason}: {n:,}." for reason, n in dropped.reasons.items())
         raise ShapedError(f"{files}: no record to train on.{reasons}")
-    splits = splitting.split(index, options, valid_given)
+
+
+def _split(
+    spool: Spool, dropped: Dropped, options: PrepareOptions, valid_given: bool
+) -> splitting.Splits:
+    splits = splitting.split(spool.index(), options, valid_given)
     for reason, rows in splits.dropped.items():
         for pair in spool.select(rows) if rows.any() else ():
             dropped.add(pair.where.decode(), reason, pair.target.decode())

@@ -14,6 +14,8 @@ def format_summary(stats: Stats, data_dir: str) -> str:
     sections = [f"{data_dir}: {stats['records']:,} records read, {stats['vocab_size']:,} subwords"]
     sections += [_split(split, stats[split]) for split in ("train", "valid")]
     sections.append("\n".join(_truncation(role, stats) for role in ("source", "target")))
+    if chosen := _chosen(stats.get("defaults", {})):
+        sections.append(f"To suit these pairs, preset small will use {chosen}.")
     for name, styles in stats["tests"].items():
         counts = ", ".join(f"{style} {pairs:,}" for style, pairs in styles.items())
         sections.append(f"{name}: {sum(styles.values()):,} pairs ({counts})")
@@ -22,6 +24,11 @@ def format_summary(stats: Stats, data_dir: str) -> str:
         lines.append(f"Dropped, and listed in {os.path.join(data_dir, 'dropped.csv')}:")
         lines += [f"{count:>10,}  {reason}" for reason, count in stats["dropped"].items()]
     return "\n\n".join([*sections, "\n".join(lines)])
+
+
+def _chosen(defaults: Stats) -> str:
+    flags = [f"--{name}={value}" for name, value in defaults.items() if name != "whole_words"]
+    return " ".join(flags if defaults.get("whole_words", True) else [*flags, "--nowhole_words"])
 
 
 def _split(split: str, figures: Stats) -> str:
@@ -37,6 +44,10 @@ def _split(split: str, figures: Stats) -> str:
 
 
 def _truncation(role: str, stats: Stats) -> str:
+    if role == "source" and stats.get("reading", {}).get("ranks_sentences"):
+        return (
+            f"Of each source's best sentences, the first {stats['limits'][role]} tokens are read."
+        )
     lengths = stats["train"][f"{role}_tokens"]
     share = lengths["tokens_cut"] / max(lengths["mean"] * stats["train"]["pairs"], 1)
     return (

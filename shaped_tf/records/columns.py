@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from shaped_tf.common.errors import ShapedError
+from shaped_tf.reading import strings
 from shaped_tf.records.record import (
     MAX_RECORD_CHARACTERS,
     ROLES,
@@ -18,7 +19,6 @@ from shaped_tf.records.record import (
     tidy,
     too_long,
 )
-from shaped_tf.text import cleaning
 
 COMMON_NAMES = {
     "source": ("source", "article", "text", "description", "lead", "body", "content", "document"),
@@ -154,10 +154,10 @@ def make_record(texts: dict[str, str], row: Row, fields: Fields) -> Record:
             detail = f"the {role} holds a byte of another encoding, a NUL or half a surrogate pair"
             raise BadRecord(row.where, "not valid Unicode", detail)
         if fields.strip_html and role != "style":
-            text = cleaning.strip_html(text)
+            text = strings.strip_html(text)
         texts[role] = tidy(text)
     if fields.lead_sentences and "source" in texts:
-        texts["source"] = cleaning.lead(texts["source"], fields.lead_sentences)
+        texts["source"] = strings.lead(texts["source"], fields.lead_sentences)
     source, target, style = (texts.get(role, "") for role in ROLES)
     return Record(source, target, style, row.where, row.values)
 

@@ -1,6 +1,7 @@
 """Writing a model directory as a self-contained SavedModel."""
 
 import dataclasses
+import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,6 +13,7 @@ from shaped_tf.inference import versions
 from shaped_tf.inference.graph import Inference
 from shaped_tf.inference.probing import wording_of
 from shaped_tf.models import directory
+from shaped_tf.reading.reader import Reading
 from shaped_tf.serving import warmup
 from shaped_tf.serving.config import ExportOptions
 from shaped_tf.serving.quantization import QuantizedWeights
@@ -33,14 +35,17 @@ def export(
     offered = settings.replace(n_best=decoding.get("n_best") or settings.beam_size)
     storage.makedirs(export_dir)
 
-    root, wording = tf.Module(), wording_of(model_dir, trained)
+    root = tf.Module()
+    graph = functools.partial(
+        Inference, wording=wording_of(model_dir, trained), reading=Reading.read(model_dir)
+    )
     if options.weights == "int8":
         root.weights = QuantizedWeights(model)
-        root.inference = Inference(model, vocabulary, known_words, root.weights.scope, wording)
+        root.inference = graph(model, vocabulary, known_words, root.weights.scope)
     else:
         # TF Serving's Session finds only variables that are tracked as plain tf.Variables.
         root.weights = [variable.value for variable in model.weights]
-        root.inference = Inference(model, vocabulary, known_words, wording=wording)
+        root.inference = graph(model, vocabulary, known_words)
     signatures = Signatures(root.inference, card, offered).functions()
     of_the_export = {
         "format_version": versions.FORMAT_VERSION,

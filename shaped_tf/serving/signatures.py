@@ -98,6 +98,8 @@ class Signatures:
             "confidence": found["confidence"],
             "unsupported": found["unsupported"],
             "truncated": found["truncated"],
+            "unfamiliar": found["unfamiliar"],
+            "passage": found["passage"],
             "headline_tokens": by_lead(aligned["headline_tokens"]),
             "source_tokens": aligned["source_tokens"][::count],
             "attention": by_lead(aligned["attention"]),
@@ -133,4 +135,4 @@ class Signatures:
 def _best(found: Tensors) -> Tensors:
     ranked = ("headline", "score", "log_prob", "confidence", "unsupported")
     best = {name: found[name][:, 0] for name in ranked}
-    return {**best, "style_probs": found["style_probs"], "truncated": found["truncated"]}
+    return best | {name: found[name] for name in ("style_probs", "truncated", "unfamiliar")}

@@ -34,9 +34,9 @@ PAST_TENSES = dict(
     for pair in _words(
         "became:become began:begin bought:buy broke:break broken:break brought:bring built:build "
         "came:come caught:catch chose:choose died:dies drew:draw drove:drive fallen:fall fell:fall "
-        "fled:flee fought:fight found:find gave:give given:give gone:go got:get grew:grow held:hold "
-        "kept:keep led:lead left:leave lost:lose made:make met:meet paid:pay ran:run risen:rise "
-        "rose:rise saw:see seen:see sent:send shot:shoot shown:show sold:sell sought:seek "
+        "fled:flee fought:fight found:find gave:give given:give gone:go got:get grew:grow "
+        "held:hold kept:keep led:lead left:leave lost:lose made:make met:meet paid:pay ran:run "
+        "risen:rise rose:rise saw:see seen:see sent:send shot:shoot shown:show sold:sell sought:seek "
         "spent:spend spoke:speak spoken:speak stole:steal stood:stand struck:strike sued:sues "
         "taken:take threw:throw told:tell took:take went:go won:win wrote:write"
     )

@@ -30,6 +30,8 @@ def clean(texts: tf.Tensor) -> tf.Tensor:
     That is valid UTF-8 with composed accents, single spaces, and no hints for breaking lines.
     """
     visible = tf.strings.regex_replace(valid_utf8(texts), _BREAK_HINTS, "")
+    # Composing takes a time that grows as the square of a run of marks. No language has 30.
+    visible = tf.strings.regex_replace(visible, r"(\pM{30})\pM+", r"\1")
     return single_spaced(tf_text.normalize_utf8(visible, "NFC"))
 
 

@@ -18,6 +18,8 @@ OPENING = "[(\\[{<=>~*\u00bf\u00a1\uff08\u3010]"
 CLOSING = "[.,;:!?)\\]}>*'\u2026\uff0c\u3002\u3001\uff1b\uff1a\uff01\uff1f\uff09\u3011]"
 EDGES = f"^{OPENING}+|{CLOSING}+$"
 
+BELOW, UP_TO = "<", "<="
+
 _LONGEST = 200  # Characters. A longer word cannot be written, and a longer quotation is cut.
 _TIE = "\x01"  # Stands for a space inside a unit. Clean text has no control characters.
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
@@ -48,6 +50,8 @@ _UNSPACED = (
     rf"(?:[\d.,]+[\x{{4e07}}\x{{4ebf}}\x{{5104}}\x{{5343}}\x{{767e}}]+|[{scripts.UNSPACED}]"
     r"|[\x{3001}\x{3002}\x{ff01}\x{ff0c}\x{ff1a}\x{ff1b}\x{ff1f}])"
 )
+_EXCLUSIVE = r"(?is).*(?:\b(?:before|prior to|earlier than|below)|<) ?(?:versions? )?v?\d.*"
+_INCLUSIVE = r"(?is).*(?:\b(?:through|up to|including|(?:and|or) (?:earlier|below|prior))\b|<=).*"
 _QUOTATION = rf"(?:^|[ (\[:])'([^ ].*?)'(?:$| |{CLOSING})"
 
 
@@ -58,7 +62,7 @@ class Units(NamedTuple):
     rows: tf.Tensor
 
     @classmethod
-    def split(cls, texts: tf.Tensor, separator: str = " ") -> "Units":
+    def split(cls, texts: tf.Tensor, separator: str | bytes = " ") -> "Units":
         """Cuts `[batch]` texts at a character."""
         parts = tf.raw_ops.StringSplit(input=texts, delimiter=separator, skip_empty=True)
         return cls(parts.values, parts.indices[:, 0])
@@ -176,11 +180,18 @@ def offer(texts: tf.Tensor) -> Offer:
     roles = units.matching(r"\pL{4,}")  # "Editor+" is an editor or anyone above.
     endings += [Units(names.strings + "'s", names.rows), Units(roles.strings + "+", roles.rows)]
     return Offer(
-        units=untied(Units.joined(units, _respellings(units))),
+        units=untied(Units.joined(units, _respellings(units), _bounds(texts))),
         addresses=addresses,
         endings=untied(Units.joined(*endings)),
         fragments=Units.joined(before_a_symbol, less_accents),
     )
+
+
+def _bounds(texts: tf.Tensor) -> Units:
+    """Offers `BELOW` and `UP_TO`, each unless the text's bounds are all of the other kind."""
+    excludes, includes = (tf.strings.regex_full_match(texts, p) for p in (_EXCLUSIVE, _INCLUSIVE))
+    places = tf.where(tf.stack([excludes | ~includes, includes | ~excludes], axis=1))
+    return Units(tf.gather([BELOW, UP_TO], places[:, 1]), places[:, 0])
 
 
 def _respellings(units: Units) -> Units:
@@ -220,7 +231,7 @@ def excerpts(quoted: Units) -> tuple[Units, Units]:
 def beginnings(units: Units, depth: int = _LONGEST + 1) -> Units:
     """Lists what is left of each unit less 0 characters, 1, and so on up to `depth` - 1."""
     sizes = length(units.strings)
-    owner, dropped = _counting(tf.minimum(sizes, depth))
+    owner, dropped = counting(tf.minimum(sizes, depth))
     kept = tf.gather(sizes, owner) - dropped
     strings = tf.strings.substr(tf.gather(units.strings, owner), 0 * kept, kept, "UTF8_CHAR")
     return Units(strings, tf.gather(units.rows, owner))
@@ -235,7 +246,7 @@ def first_bytes(texts: tf.Tensor, limit: int) -> tf.Tensor:
 
 def _around_spaces(units: Units) -> tuple[Units, Units]:
     """Gives what stands before each space of the units, and what stands after it."""
-    owner, place = _counting(tf.strings.length(units.strings))
+    owner, place = counting(tf.strings.length(units.strings))
     strings = tf.gather(units.strings, owner)
     spaces = tf.where(tf.strings.substr(strings, place, tf.ones_like(place)) == " ")[:, 0]
     strings, place, owner = (tf.gather(values, spaces) for values in (strings, place, owner))
@@ -245,7 +256,7 @@ def _around_spaces(units: Units) -> tuple[Units, Units]:
     return Units(before, rows), Units(after, rows)
 
 
-def _counting(counts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+def counting(counts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """Counts from 0 to below each of `counts`. Gives which count each number is of, and it."""
     places = tf.cast(tf.where(tf.sequence_mask(counts)), tf.int32)
     return places[:, 0], places[:, 1]

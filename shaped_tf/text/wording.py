@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from shaped_tf.text import english, values
+from shaped_tf.text import english, inflection, values
 
 _FIXED_SHARE = 0.3
 _FIXED_COUNT = 5
@@ -22,17 +22,19 @@ _STEM = 6
 
 @dataclasses.dataclass(frozen=True)
 class Wording:
-    """Both kinds of word are in lower case.
+    """All are in lower case.
 
     Attributes:
         ordinary: Words that are neither names nor numbers, so that a capital does not make one.
         fixed: For each style, what it writes whatever the text says, such as "Vulnerability".
         tells_names: False if `ordinary` could not be found, so that any word must pass for one.
+        swaps: Endings of a text's words, each with one that may take its place.
     """
 
     ordinary: Sequence[str] = ()
     fixed: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)
     tells_names: bool = True
+    swaps: Sequence[tuple[str, str]] = ()
 
     def joined(self, other: "Wording") -> "Wording":
         """Adds the words of `other`, whose fixed wording takes the place of the same style's."""
@@ -40,12 +42,14 @@ class Wording:
             ordinary=sorted({*self.ordinary, *other.ordinary}),
             fixed={**self.fixed, **other.fixed},
             tells_names=self.tells_names and other.tells_names,
+            swaps=sorted({*self.swaps, *other.swaps}),
         )
 
 
 def learn(pairs: Sequence[tuple[str, str, str]]) -> Wording:
     """Finds the wording of (text, headline, style) triples."""
-    return Wording(_ordinary(pairs), fixed(pairs))
+    swaps = inflection.swaps([(text, headline) for text, headline, _ in pairs])
+    return Wording(_ordinary(pairs), fixed(pairs), swaps=swaps)
 
 
 def fixed(

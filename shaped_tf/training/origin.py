@@ -60,7 +60,10 @@ class Origin:
         if options.tune == "private" and flags.get("private_units") == 0:
             raise ShapedError("With private_units=0, tune=private leaves nothing to train.")
         dropout = default_dropout(data.pairs("train"), bool(options.pretrained))
-        fields = {"dropout": dropout, **flags, "vocab_size": data.vocabulary.size}
+        suited = (
+            ModelConfig.pick(data.stats.get("defaults", {})) if options.preset == "small" else {}
+        )
+        fields = {"dropout": dropout, **suited, **flags, "vocab_size": data.vocabulary.size}
         data = _only(data, options.only_style)
         checkpoint = checkpoints.latest(model_dir)
         stored = model_dir if checkpoint or _goes_on_in_place(model_dir) else options.warm_start

@@ -121,11 +121,12 @@ def _card(data: PreparedData, learner: Learner, options: TrainOptions) -> ModelC
     rare = [
         int(n) for n, share in train["targets_repeating_ngram"].items() if share < _RARE_REPEATS
     ]
+    suited = data.stats.get("defaults", {}) if options.preset != "paper" else {}
     decoding = DecodeOptions(
         max_length=config.max_target_length,
         no_repeat_ngram=min(rare, default=0),
         # A pretrained model knows more words than the corpus.
-        whole_words=not learner.model.shared.pretrained,
+        whole_words=not learner.model.shared.pretrained and suited.get("whole_words", True),
         grounded=options.preset != "paper",
     )
     training = options.to_dict()
@@ -138,6 +139,7 @@ def _card(data: PreparedData, learner: Learner, options: TrainOptions) -> ModelC
             styles=data.style_pairs("train"),
             target_words=train["target_words"],
         ),
+        reading=data.stats.get("reading"),
         training=training,
         limits={name: training[name] for name in LIMITS if training[name]},
         parameters=learner.model.count_params(),
@@ -157,6 +159,8 @@ def _announce(learner: Learner, data: PreparedData, step: int, max_steps: int | 
     elif max_steps:
         logger.info("The run ends by step %d.", max_steps)
     for name, limit in (("source", config.max_source_length), ("target", config.max_target_length)):
+        if name == "source" and data.stats.get("reading", {}).get("ranks_sentences"):
+            continue
         if cut := histogram(data.stats["train"][f"{name}_tokens"])[limit + 1 :].sum():
             logger.info(
                 "%s %ss are longer than %d tokens and are truncated.", f"{cut:,}", name, limit

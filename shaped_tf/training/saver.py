@@ -13,6 +13,7 @@ from shaped_tf.data.selection import Selection
 from shaped_tf.models import directory, exemplars
 from shaped_tf.models.card import WEIGHTS, AnyCard, ModelCard
 from shaped_tf.models.shaped import Shaped
+from shaped_tf.reading.reader import Reading
 from shaped_tf.training import calibration, checkpoints
 from shaped_tf.training.checkpoints import RunState
 from shaped_tf.training.config import TrainOptions
@@ -54,6 +55,7 @@ class ModelSaver:
         checkpoints.open_directory(model_dir)
         directory.write_vocabulary(model_dir, data.vocabulary, words)
         directory.write_wording(model_dir, wording)
+        Reading.read(data.directory).write(model_dir)
 
     def start(self, learner: Learner, state: RunState, deadline: float) -> None:
         """Makes the weights that the run starts with, or has kept so far, the ones to beat."""

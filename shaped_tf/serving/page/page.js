@@ -55,6 +55,7 @@ function spaced(nodes) {
 // An export of format 1 gives no confidence.
 function verdict(row) {
   if (!row.confidence) return "";
+  if (row.unfamiliar) return "The model was not trained on this language.";
   const unsupported = row.unsupported[0].filter(Boolean).join(", ");
   return `Confidence ${percent(row.confidence[0])}${unsupported && `. Unsupported: ${unsupported}`}`;
 }
@@ -109,7 +110,7 @@ const update = debounced(async (current) => {
     predict("serving_default", [text]),
   ]);
   if (!current()) return;
-  const source = words(text, rows[0].source_tokens).map((w) => ({ ...w, span: element("span", {}, w.word) }));
+  const source = words(rows[0].passage ?? text, rows[0].source_tokens).map((w) => ({ ...w, span: element("span", {}, w.word) }));
   $("source").replaceChildren(...spaced(source.map((from) => from.span)));
   $("styles").replaceChildren(...names.map((name, i) => styleCard(name, rows[i], source)));
   $("bars").replaceChildren(...names.flatMap((name, i) => [
