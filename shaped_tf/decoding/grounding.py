@@ -27,7 +27,6 @@ _NO_WORD = "\x00"  # No word begins so, and so a headline cannot start in the mi
 _NUMBER = rf"(?:.*-)?{english.any_of(english.NUMBERS)}(?:-.*)?"
 _OPEN_QUOTATION = rf"{values.OPENING}*'.*"
 _CLOSED_QUOTATION = rf".*[^ '(\[]'{values.CLOSING}*"
-_TELLING_MARK = english.any_of((values.QUOTE, values.BELOW, values.UP_TO))
 _STRAY_QUOTE = rf"[^']*[^'sS]'{values.CLOSING}*"
 _LOOSE_END = r".*[,;:(\[<=>&|/\-\x{2013}\x{2014}]|" + f"(?i:{english.any_of(english.LINKS)})"
 
@@ -176,7 +175,7 @@ class Grounding(NamedTuple):
             fresh, tf.gather(tables.first_surfaces, ids), tf.gather(tables.surfaces, ids)
         )
         exact = values.core(segments.valid_utf8(longer))
-        exact = tf.where(tf.strings.regex_full_match(longer, _TELLING_MARK), longer, exact)
+        exact = tf.where(longer == values.QUOTE, longer, exact)
         core = values.fold(exact)
         hashed = lexicon.hashes(core)
         in_text = tf.minimum(

@@ -20,7 +20,7 @@ from shaped_tf.inference.stepper import ModelStepper
 from shaped_tf.models.prediction import Routes
 from shaped_tf.models.shaped import Encoded, Shaped
 from shaped_tf.reading.reader import MAX_BYTES, Reader, Reading
-from shaped_tf.text import segments, stems, tokens, values
+from shaped_tf.text import bounds, segments, stems, tokens, values
 from shaped_tf.text.spelling import KnownWords
 from shaped_tf.text.tokenizer import Tokenizer
 from shaped_tf.text.vocabulary import Vocabulary
@@ -180,6 +180,7 @@ class Inference(tf.Module):
         first = tf.range(tf.shape(found.score)[1]) == 0
         ids = tf.where(blank[..., None], tokens.PAD, found.ids)
         headlines = segments.single_spaced(self._tokenizer.detokenize(ids))
+        headlines = tf.where(grounded, bounds.corrected(headlines, read), headlines)
         is_long = lengths > model.config.max_source_length
         return {
             **self._judge(read, offered, headlines, found.log_prob),

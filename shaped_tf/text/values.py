@@ -18,8 +18,6 @@ OPENING = "[(\\[{<=>~*\u00bf\u00a1\uff08\u3010]"
 CLOSING = "[.,;:!?)\\]}>*'\u2026\uff0c\u3002\u3001\uff1b\uff1a\uff01\uff1f\uff09\u3011]"
 EDGES = f"^{OPENING}+|{CLOSING}+$"
 
-BELOW, UP_TO = "<", "<="
-
 _LONGEST = 200  # Characters. A longer word cannot be written, and a longer quotation is cut.
 _TIE = "\x01"  # Stands for a space inside a unit. Clean text has no control characters.
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
@@ -50,8 +48,6 @@ _UNSPACED = (
     rf"(?:[\d.,]+[\x{{4e07}}\x{{4ebf}}\x{{5104}}\x{{5343}}\x{{767e}}]+|[{scripts.UNSPACED}]"
     r"|[\x{3001}\x{3002}\x{ff01}\x{ff0c}\x{ff1a}\x{ff1b}\x{ff1f}])"
 )
-_EXCLUSIVE = r"(?is).*(?:\b(?:before|prior to|earlier than|below)|<) ?(?:versions? )?v?\d.*"
-_INCLUSIVE = r"(?is).*(?:\b(?:through|up to|including|(?:and|or) (?:earlier|below|prior))\b|<=).*"
 _QUOTATION = rf"(?:^|[ (\[:])'([^ ].*?)'(?:$| |{CLOSING})"
 
 
@@ -180,18 +176,11 @@ def offer(texts: tf.Tensor) -> Offer:
     roles = units.matching(r"\pL{4,}")  # "Editor+" is an editor or anyone above.
     endings += [Units(names.strings + "'s", names.rows), Units(roles.strings + "+", roles.rows)]
     return Offer(
-        units=untied(Units.joined(units, _respellings(units), _bounds(texts))),
+        units=untied(Units.joined(units, _respellings(units))),
         addresses=addresses,
         endings=untied(Units.joined(*endings)),
         fragments=Units.joined(before_a_symbol, less_accents),
     )
-
-
-def _bounds(texts: tf.Tensor) -> Units:
-    """Offers `BELOW` and `UP_TO`, each unless the text's bounds are all of the other kind."""
-    excludes, includes = (tf.strings.regex_full_match(texts, p) for p in (_EXCLUSIVE, _INCLUSIVE))
-    places = tf.where(tf.stack([excludes | ~includes, includes | ~excludes], axis=1))
-    return Units(tf.gather([BELOW, UP_TO], places[:, 1]), places[:, 0])
 
 
 def _respellings(units: Units) -> Units:
