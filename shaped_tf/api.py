@@ -132,14 +132,16 @@ def predict(
     score_targets: bool = False,
     batch_size: int | None = None,
     verifier: str | None = None,
+    skip_bad: bool = False,
     **options: Unpack[keywords.PredictKeywords],
 ) -> Iterator[tuple[Record, "Result"]]:
     """Streams each record of `input` with its headline. Options: `DecodeOptions` and `Fields`."""
     reject_unknown(options, DecodeOptions, Fields)
     DecodeOptions.check(options)
     required = ("source", "target") if score_targets else ("source",)
-    records = read_records(input, Fields(**Fields.pick(options)), required)
+    fields, files = Fields(**Fields.pick(options)), expand(input)
     headliner = load(model)
+    records = read_records(files, _left_to(headliner, fields), required, skip_bad=skip_bad)
     from shaped_tf.inference.streaming import headline_records
 
     given = {"prefix": prefix, "attention": attention, "batch_size": batch_size}
@@ -154,12 +156,14 @@ def check(
     *,
     verifier: str | None = None,
     batch_size: int | None = None,
+    skip_bad: bool = False,
     **options: Unpack[keywords.InputKeywords],
 ) -> Iterator[tuple[Record, "Verdict"]]:
     """Streams each record of `input` with the verdict on its own target. Options: `Fields`."""
     reject_unknown(options, Fields)
-    records = read_records(input, Fields(**Fields.pick(options)), ("source", "target"))
-    headliner = load(model)
+    fields, files = Fields(**Fields.pick(options)), expand(input)
+    headliner, required = load(model), ("source", "target")
+    records = read_records(files, _left_to(headliner, fields), required, skip_bad=skip_bad)
     from shaped_tf.inference.streaming import check_records
 
     return check_records(headliner, records, style, verifier=verifier, batch_size=batch_size)
@@ -220,6 +224,8 @@ def evaluate(
         with extras.needed("plots", "--plot"):
             from shaped_tf.evaluation import plot as picture
         picture.check_free(plot)
+    if fields.strip_html or fields.lead_sentences:
+        fields = _left_to(model := load(model), fields)
     records = inputs.read_pairs(input, fields, other_references)
     headliner = load(model)
     from shaped_tf.evaluation.scoring import score_model
@@ -338,6 +344,16 @@ def segment(
     from shaped_tf.morphology import segmenting
 
     return cast(results.Segmentation, segmenting.segment(corpus, settings))
+
+
+def _left_to(model: "Headliner", fields: Fields) -> Fields:
+    """Leaves to a model the cleaning that it does itself, so that none is done twice."""
+    own = model.model_card.reading or {}
+    if fields.lead_sentences not in (0, own.get("lead_sentences")):
+        return fields.replace(strip_html=fields.strip_html or bool(own.get("strip_html")))
+    return fields.replace(
+        strip_html=fields.strip_html and not own.get("strip_html"), lead_sentences=0
+    )
 
 
 def _given(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -22,6 +22,7 @@ def make_command() -> cli.Command:
     command.flag("input", "Records with a source and a target.", default="-")
     command.flag("style", "Overrides the records' styles. Empty means the mixture.")
     command.flag("verifier", "An entailment model, such as cross-encoder/nli-deberta-v3-xsmall.")
+    command.flag("skip_bad", "Give a record that cannot be read an empty result, and go on.", bool)
     command.flag("batch_size", "Records judged together.", int, default=32)
     command.options("Input:", Fields)
     return command

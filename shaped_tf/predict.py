@@ -2,17 +2,19 @@
 
 import dataclasses
 import sys
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from shaped_tf import api
 from shaped_tf.common import cli
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.decoding.config import DecodeOptions
-from shaped_tf.records.record import Fields, Record
+from shaped_tf.records.record import BadRecord, Fields, Record
 
 if TYPE_CHECKING:
     from shaped_tf.inference.headliner import Result
+
+T = TypeVar("T")
 
 
 def _weights(text: str) -> dict[str, float]:
@@ -32,6 +34,13 @@ def _as_json(record: Record, result: "Result", values: cli.Values) -> dict[str, 
     return record.with_results({name: v for name, v in written.items() if v is not None})
 
 
+def _advised(results: Iterator[T]) -> Iterator[T]:
+    try:
+        yield from results
+    except BadRecord as bad:
+        raise ShapedError(f"{bad} --skip_bad passes over such records.") from bad
+
+
 def _predict(values: cli.Values) -> None:
     jsonl = values.pop("output_format", "text") == "jsonl"
     if not jsonl and (values.get("n_best", 1) > 1 or values.get("attention")):
@@ -41,7 +50,7 @@ def _predict(values: cli.Values) -> None:
             raise ShapedError("Give --style or --style_weights, not both.")
         values["style"] = _weights(values.pop("style_weights"))
     values.setdefault("input", "-")
-    for record, result in api.predict(**values):
+    for record, result in _advised(api.predict(**values)):
         if jsonl:
             cli.print_json(_as_json(record, result, values))
         elif result.target_log_prob is not None:
@@ -61,6 +70,7 @@ def make_command() -> cli.Command:
     command.flag("attention", "Add attention weights to jsonl output.", bool)
     command.flag("score_targets", "Give the log-probability of each record's own target.", bool)
     command.flag("verifier", "An entailment model that reranks headlines and revises confidence.")
+    command.flag("skip_bad", "Give a record that cannot be read an empty result, and go on.", bool)
     command.flag("batch_size", "Leads decoded together.", int, default=32)
     command.flag("output_format", "What a line holds.", default="text", choices=("text", "jsonl"))
     command.options("Decoding. A model may store other defaults:", DecodeOptions)

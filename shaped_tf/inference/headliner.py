@@ -15,7 +15,7 @@ from shaped_tf.inference.batching import as_texts, in_batches, one_each, strings
 from shaped_tf.inference.result import Alternative, Attention, Result, Verdict
 from shaped_tf.keywords import GenerateKeywords
 from shaped_tf.models.card import AnyCard, ModelCard
-from shaped_tf.records.record import name_key
+from shaped_tf.records.record import name_key, style_name
 
 Style = str | Mapping[str, float] | None
 """A style's name, weights for a blend of styles, or None for the classifier's mixture."""
@@ -42,6 +42,9 @@ class Headliner:
         self.styles = self.model_card.config.styles
         self.options = self.model_card.decoding
         self._index = {name_key(style): i for i, style in enumerate(self.styles)}
+        for key, index in list(self._index.items()):  # Style 7 is also 7.0.
+            for alias in (style_name(key), *[f"{key}.0"] * key.isdecimal()):
+                self._index.setdefault(alias, index)
         self._warned: set[str] = set()
         self._warned_of_language = False
 

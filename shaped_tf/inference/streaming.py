@@ -5,11 +5,11 @@ import logging
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from shaped_tf.common.iterables import batched
 from shaped_tf.inference.headliner import BATCH_SIZE, Headliner, Result, Style, Verdict
 from shaped_tf.records.record import Record
 
 _BATCHES_AT_A_TIME = 16
+_CHARACTERS_AT_A_TIME = 2**24
 logger = logging.getLogger(__name__)
 
 
@@ -19,7 +19,7 @@ def headline_records(
     """Yields each record with its result, in order. A `style` overrides the records' own."""
     truncated = 0
     batch_size = options.get("batch_size")
-    for chunk in batched(records, max(batch_size or BATCH_SIZE, 1) * _BATCHES_AT_A_TIME):
+    for chunk in _chunks(records, batch_size):
         leads = [record.source for record in chunk]
         styles = [record.style if style is None else style for record in chunk]
         results = model.generate(leads, styles, **options)
@@ -39,11 +39,24 @@ def check_records(
     model: Headliner, records: Iterable[Record], style: Style, **options: Any
 ) -> Iterator[tuple[Record, Verdict]]:
     """Yields each record with the verdict on its target, in order."""
-    size = max(options.get("batch_size") or BATCH_SIZE, 1) * _BATCHES_AT_A_TIME
-    for chunk in batched(records, size):
+    for chunk in _chunks(records, options.get("batch_size")):
         leads, targets = [record.source for record in chunk], [record.target for record in chunk]
         styles = [record.style if style is None else style for record in chunk]
         yield from zip(chunk, model.check(leads, targets, styles, **options), strict=True)
+
+
+def _chunks(records: Iterable[Record], batch_size: int | None) -> Iterator[list[Record]]:
+    """Groups records into several batches' worth, or fewer if their texts are huge."""
+    most = max(batch_size or BATCH_SIZE, 1) * _BATCHES_AT_A_TIME
+    chunk, characters = [], 0
+    for record in records:
+        chunk.append(record)
+        characters += len(record.source)
+        if len(chunk) == most or characters > _CHARACTERS_AT_A_TIME:
+            yield chunk
+            chunk, characters = [], 0
+    if chunk:
+        yield chunk
 
 
 def warn_truncated(model: Headliner, count: int) -> None:

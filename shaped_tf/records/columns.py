@@ -8,6 +8,7 @@ from typing import Any
 
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.reading import strings
+from shaped_tf.records import nesting
 from shaped_tf.records.record import (
     MAX_RECORD_CHARACTERS,
     ROLES,
@@ -16,6 +17,7 @@ from shaped_tf.records.record import (
     Record,
     Row,
     name_key,
+    style_name,
     tidy,
     too_long,
 )
@@ -25,7 +27,14 @@ COMMON_NAMES = {
     "target": ("target", "title", "headline", "summary"),
     "style": ("style", "publisher", "domain", "publication", "outlet"),
 }
-_SURROGATE = re.compile("[\ud800-\udfff]")
+_UNDECODED = re.compile("[\udc00\udc80-\udcff]")  # A NUL or a byte, as `lines` leaves them.
+_HALF_CHARACTER = re.compile("[\ud800-\udfff]")  # JavaScript cuts texts in the middle of an emoji.
+_ERROR_CELLS = {
+    *("#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"),
+    *("#ERROR!", "#FIELD!", "#BLOCKED!", "#CONNECT!", "#UNKNOWN!", "#BUSY!", "#GETTING_DATA"),
+    *("#NV", "#BEZUG!", "#WERT!", "#VALEUR!", "#NOM?", "#N/D", "#N/D!", "#ADR!", "#ARG!"),
+}
+"""What a formula that failed shows. A CSV file has it in the language of its Excel."""
 logger = logging.getLogger(__name__)
 
 
@@ -38,7 +47,9 @@ def _given_names(fields: Fields) -> dict[str, str]:
 def count_known(names: Iterable[str], fields: Fields) -> int:
     """Counts the distinct `names` that could be a role's column, which tells a header from data."""
     known = {name for common in COMMON_NAMES.values() for name in common}
-    return len(known.union(_given_names(fields).values()).intersection(map(name_key, names)))
+    for given in _given_names(fields).values():
+        known |= {given, given.partition(".")[0]}
+    return len(known.intersection(map(name_key, names)))
 
 
 class Picker:
@@ -57,9 +68,11 @@ class Picker:
         optional: Sequence[str],
         sample: Sequence[Row],
     ) -> None:
-        self._fields, self._required, self._sample = fields, required, sample
+        self._fields, self._required = fields, required
         self._roles = [role for role in COMMON_NAMES if role in required or role in optional]
         self._given = _given_names(fields)
+        self._paths = [name for name in self._given.values() if "." in name]
+        self._sample = [nesting.opened(row, self._paths) for row in sample]
         self._chosen: dict[str, str] = {}
         self._columns = functools.lru_cache(256)(self._find_columns)
         self._where = ""
@@ -69,8 +82,14 @@ class Picker:
         if not row.values:
             return Record(where=row.where)
         self._where = row.where
-        columns = self._columns(tuple(row.values))
-        found = {role: _text(row.values[name], name, row.where) for role, name in columns.items()}
+        values = nesting.opened(row, self._paths).values
+        found = {}
+        for role, name in self._columns(tuple(values)).items():
+            text = _text(values[name], role, name, row.where)
+            if text.strip() not in _ERROR_CELLS:
+                found[role] = text
+            elif role != "target" or role in self._required:
+                raise BadRecord(row.where, "spreadsheet error", f"{name!r} is {text.strip()}")
         return make_record(found, row, self._fields)
 
     def _find_columns(self, names: tuple[str, ...]) -> dict[str, str]:
@@ -150,24 +169,28 @@ def make_record(texts: dict[str, str], row: Row, fields: Fields) -> Record:
     for role, text in texts.items():
         if len(text) > MAX_RECORD_CHARACTERS:
             raise too_long(row.where)
-        if not text.isascii() and _SURROGATE.search(text):
-            detail = f"the {role} holds a byte of another encoding, a NUL or half a surrogate pair"
-            raise BadRecord(row.where, "not valid Unicode", detail)
+        if not text.isascii() and _HALF_CHARACTER.search(text):
+            if _UNDECODED.search(text):
+                detail = f"the {role} holds a byte of another encoding or a NUL"
+                raise BadRecord(row.where, "not valid Unicode", detail)
+            text = _HALF_CHARACTER.sub("", text)
         if fields.strip_html and role != "style":
             text = strings.strip_html(text)
         texts[role] = tidy(text)
     if fields.lead_sentences and "source" in texts:
         texts["source"] = strings.lead(texts["source"], fields.lead_sentences)
     source, target, style = (texts.get(role, "") for role in ROLES)
-    return Record(source, target, style, row.where, row.values)
+    return Record(source, target, style_name(style), row.where, row.values)
 
 
-def _text(value: Any, name: str, where: str) -> str:
+def _text(value: Any, role: str, name: str, where: str) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, list | dict):
         kind = "a list" if isinstance(value, list) else "an object"
-        raise BadRecord(where, "not text", f"field {name!r} is {kind}")
+        step = 0 if isinstance(value, list) else next(iter(value), "name")
+        advice = f"name a part of it, as in --{role}_field={name}.{step}"
+        raise BadRecord(where, "not text", f"field {name!r} is {kind}; {advice}")
     if isinstance(value, float) and value.is_integer():  # Spreadsheets and pandas make 7 into 7.0.
         value = int(value)
     return "" if value is None else str(value)

@@ -7,7 +7,6 @@ import io
 import logging
 import os
 import re
-import shutil
 import sys
 import tempfile
 import zlib
@@ -22,8 +21,9 @@ _DATA_SUFFIXES = {
     *(".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".parquet"),
     *(".sgml", ".sgm", ".xml", ".source", ".target", ".src", ".tgt", ".article", ".title", ""),
 }
-_HIDDEN = re.compile(r"\.|~\$|__MACOSX$|_SUCCESS$")  # Excel's lock files start with ~$.
-_DOCUMENTATION = re.compile(r"(readme|licen[cs]e|notice)(\.txt)?$", re.IGNORECASE)
+_HIDDEN = re.compile(r"\.|~\$|_[^.]*$")  # Excel's lock files, and side files such as _metadata.
+_MAX_UNPACKED = 2**28
+_NOT_DATA = re.compile(r"_|(readme|licen[cs]e|notice)(\.txt)?$", re.IGNORECASE)
 logger = logging.getLogger(__name__)
 
 
@@ -40,6 +40,7 @@ def expand(files: Files) -> list[str]:
             matches = filesystem.glob(pattern)
         else:
             matches = glob.glob(os.path.expanduser(pattern), recursive=True)
+            matches = [path for path in matches if not _HIDDEN.match(os.path.basename(path))]
         if not matches:
             raise ShapedError(f"{pattern}: no such file.")
         found = dict.fromkeys(path for match in sorted(matches) for path in _files_at(match))
@@ -61,9 +62,7 @@ def _files_at(path: str) -> Iterator[str]:
         names = sorted(name for name in os.listdir(path) if not _HIDDEN.match(name))
     for name in names:
         inner = os.path.join(path, name)
-        if os.path.isdir(inner) or (
-            suffix(name) in _DATA_SUFFIXES and not _DOCUMENTATION.match(name)
-        ):
+        if os.path.isdir(inner) or (suffix(name) in _DATA_SUFFIXES and not _NOT_DATA.match(name)):
             yield from _files_at(inner)
         else:
             logger.info("%s: passed over, as its name is not that of a data file.", inner)
@@ -111,7 +110,10 @@ def seekable(stream: io.BufferedReader) -> Iterator[IO[bytes]]:
         yield stream
         return
     with tempfile.TemporaryFile() as copy:
-        shutil.copyfileobj(stream, copy)
+        while block := stream.read(2**20):
+            copy.write(block)
+            if isinstance(stream, gzip.GzipFile) and copy.tell() > _MAX_UNPACKED:
+                raise OSError(f"it holds over {_MAX_UNPACKED:,} bytes. Decompress it first")
         copy.seek(0)
         yield copy
 

@@ -2,11 +2,13 @@
 
 import io
 import itertools
+import logging
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
 from shaped_tf.common.errors import ShapedError
-from shaped_tf.records import columns, files, lines, tagging
+from shaped_tf.records import columns, files, lines, nesting, tagging
 from shaped_tf.records.files import Files
 from shaped_tf.records.formats import aligned, delimited, gigaword, json_text, parquet, tables, xlsx
 from shaped_tf.records.record import ROLES, BadRecord, Fields, Record, Row
@@ -21,6 +23,7 @@ _UNREAD = {
     rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd": "compressed, but not with gzip. Decompress it",
     rb"%PDF-": "a PDF, not a table or text",
 }
+logger = logging.getLogger(__name__)
 
 
 def read_records(
@@ -30,6 +33,7 @@ def read_records(
     *,
     optional: Sequence[str] = ROLES,
     on_bad: Callable[[BadRecord], None] | None = None,
+    skip_bad: bool = False,
 ) -> Iterator[Record]:
     """Streams the records of files, folders and globs in order. A blank line gives a blank record.
 
@@ -40,15 +44,23 @@ def read_records(
             one, a file may be plain text with that field on each line.
         optional: Which others to read where they are present.
         on_bad: Takes each record that cannot be read. Without it, the first is raised.
+        skip_bad: Instead, warn of each, and keep its place with a record that has an `error`.
     """
     found = files.expand(paths)
     if "source" in required:
         found = aligned.without_targets(found)
-    reader = _Reader(fields or Fields(), required, optional, on_bad)
+    reader = _Reader(fields or Fields(), required, optional, on_bad, skip_bad)
     records = (record for path in found for record in reader.records(path))
     if fields and fields.entity_tags:
         return tagging.tagged(records, tagging.load_tagger(fields.entity_tags))
     return records
+
+
+def _with_columns(row: Row | BadRecord, shared: Mapping[str, Any]) -> Row | BadRecord:
+    if isinstance(row, BadRecord) or not row.values:
+        return row
+    added = {name: value for name, value in shared.items() if name not in row.values}
+    return Row(row.where, {**row.values, **added})
 
 
 class _Reader:
@@ -58,13 +70,16 @@ class _Reader:
         required: Sequence[str],
         optional: Sequence[str],
         on_bad: Callable[[BadRecord], None] | None,
+        skip_bad: bool,
     ) -> None:
         self._fields, self._required, self._optional = fields, required, optional
-        self._on_bad = on_bad
+        self._on_bad, self._skip_bad = on_bad, skip_bad
 
     def records(self, path: str) -> Iterator[Record]:
         with files.open_bytes(path) as stream:
             rows, has_columns = self._rows(path, stream)
+            if has_columns and path != "-" and (shared := nesting.partitions(path)):
+                rows = (_with_columns(row, shared) for row in rows)
             head = list(itertools.islice(rows, _SAMPLE_ROWS))
             sample = [row for row in head if isinstance(row, Row)]
             picker = columns.Picker(self._fields, self._required, self._optional, sample)
@@ -75,9 +90,14 @@ class _Reader:
                         raise row
                     yield pick(row)
                 except BadRecord as bad:
-                    if not self._on_bad:
+                    if self._skip_bad:
+                        logger.warning("Passed over %s", bad)
+                        values = row.values if isinstance(row, Row) else {}
+                        yield Record(where=bad.where, fields=values, error=str(bad))
+                    elif self._on_bad:
+                        self._on_bad(bad)
+                    else:
                         raise
-                    self._on_bad(bad)
 
     def _by_role(self, row: Row) -> Record:
         texts = {role: row.values[role] for role in ROLES if role in row.values}

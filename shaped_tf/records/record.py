@@ -1,6 +1,7 @@
 """Records, the rows that they are picked from, and the options of reading them."""
 
 import dataclasses
+import re
 import unicodedata
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ from shaped_tf.common.options import Options, option
 
 ROLES = ("source", "target", "style")
 MAX_RECORD_CHARACTERS = 16 * 2**20
+_ZERO_FRACTION = re.compile(r"^(-?\d+)\.0+$")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -17,7 +19,9 @@ class Fields(Options):
     """How to find records in the user's files. Case and outer spaces in names are ignored."""
 
     source_field: str = option(
-        "", "The column with the text to rewrite, if not source, article, text or the like."
+        "",
+        "The column with the text to rewrite, if not source, article, text or the like. "
+        "Dots lead into a nested one, as in fields.body.",
     )
     target_field: str = option(
         "", "The column with the headline, if not target, title, headline or the like."
@@ -51,6 +55,7 @@ class Record:
         where: The file and line, for messages.
         fields: Everything that the record holds, as it was read.
         other_targets: More references for `evaluate`.
+        error: Why the record could not be read, if it only keeps the place of one.
     """
 
     source: str = ""
@@ -59,6 +64,7 @@ class Record:
     where: str = ""
     fields: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     other_targets: tuple[str, ...] = ()
+    error: str = ""
 
     @property
     def blank(self) -> bool:
@@ -67,6 +73,7 @@ class Record:
 
     def with_results(self, results: Mapping[str, Any]) -> dict[str, Any]:
         """Gives `fields` and then `results`. A field with a result's name becomes `input_NAME`."""
+        results = {**results, "error": self.error} if self.error else results
         names = {name: f"input_{name}" if name in results else name for name in self.fields}
         return {names[name]: value for name, value in self.fields.items()} | dict(results)
 
@@ -101,6 +108,11 @@ def too_long(where: str) -> ShapedError:
 def name_key(name: str) -> str:
     """Reduces a style's or a column's name to what tells it from others: `BBC` is `bbc `."""
     return tidy(name).lower()
+
+
+def style_name(text: str) -> str:
+    """Gives a numbered style one name. Spreadsheets and pandas write 7 as 7.0."""
+    return _ZERO_FRACTION.sub(r"\1", text) if text.endswith("0") else text
 
 
 def tidy(text: str) -> str:

@@ -3,8 +3,8 @@
 import itertools
 import json
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.records import columns, lines
@@ -18,40 +18,62 @@ _SPANS_LINES = re.compile(r"\s*(\[\s*(\{|\]\s*$)|[\[{] *\n|\{.*\[ *\n\s*\{)")
 _SEPARATORS = re.compile(r"[\s,]*")
 # Python's writers put NaN for a missing value, and scripts leave tabs unescaped.
 _DECODER = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
+_WRAPPER_DEPTH = 4
+_MOST_PASSED_OVER = 200_000  # Values beside the records, in an object that is streamed.
 _TOO_DEEP = f"JSON nested more than {MAX_DEPTH} deep"
 
 
 def read(start: str, blocks: Iterator[str], name: str, fields: Fields) -> Iterator[Row | BadRecord]:
     """Reads `blocks`, the first of which is `start`."""
-    if _SPANS_LINES.match(start):
-        rows = _Document(blocks, name).rows()
+    head = _first_line(blocks)
+    blocks = itertools.chain(head, blocks)
+    if _SPANS_LINES.match(start) or sum(map(len, head)) > MAX_RECORD_CHARACTERS:
+        rows = _Document(blocks, name, fields).rows()
     else:
         rows = _line_rows(lines.split_lines(blocks, name), name)
     first = next(rows, None)
-    if isinstance(first, Row) and (wrapped := _wrapped(first, fields)):
+    if isinstance(first, Row) and (keys := _wrapped(first.values, fields)):
         for page in itertools.chain([first], rows):
-            if isinstance(page, BadRecord) or not isinstance(page.values.get(wrapped), list):
+            listed: Any = page.values if isinstance(page, Row) else None
+            for key in keys:
+                listed = listed.get(key) if isinstance(listed, dict) else None
+            if not isinstance(listed, list):
                 yield page
                 continue
-            for number, value in enumerate(page.values[wrapped], 1):
+            for number, value in enumerate(listed, 1):
                 yield _row(value, f"{page.where}, record {number}")
     elif first is not None:
         yield first
         yield from rows
 
 
-def _wrapped(row: Row, fields: Fields) -> str | None:
-    """Finds the key of the records in an object such as `{"count": 2, "articles": [...]}`."""
-    keys = [
-        key
-        for key, value in row.values.items()
-        if isinstance(value, list)
-        and value
-        and isinstance(value[0], dict)
-        and columns.count_known(value[0], fields)
-    ]
-    is_record = columns.count_known((key for key in row.values if key not in keys), fields)
-    return keys[0] if len(keys) == 1 and not is_record else None
+def _first_line(blocks: Iterator[str]) -> list[str]:
+    """Takes blocks until one ends a line, or they are too long for a record."""
+    head, size = [], 0
+    for block in blocks:
+        head.append(block)
+        size += len(block)
+        if "\n" in block or size > MAX_RECORD_CHARACTERS:
+            break
+    return head
+
+
+def _is_record(value: Any, fields: Fields) -> bool:
+    return isinstance(value, dict) and columns.count_known(value, fields) > 0
+
+
+def _wrapped(values: Mapping[str, Any], fields: Fields) -> list[str]:
+    """Finds the keys that lead to the records in `{"count": 2, "data": {"articles": [...]}}`."""
+    paths = []
+    for key, value in values.items():
+        if isinstance(value, list) and value and _is_record(value[0], fields):
+            paths.append([key])
+        elif isinstance(value, dict) and (inner := _wrapped(value, fields)):
+            paths.append([key, *inner])
+    if len(paths) != 1:
+        return []
+    is_record = columns.count_known((key for key in values if key != paths[0][0]), fields)
+    return [] if is_record else paths[0]
 
 
 def _row(value: Any, where: str, brackets: int = 0) -> Row | BadRecord:
@@ -91,11 +113,17 @@ def _cause(error: ValueError) -> str:
     return getattr(error, "msg", str(error)).removesuffix(" at").removesuffix(" starting")
 
 
+class _Decoded(NamedTuple):
+    value: Any
+    brackets: int
+
+
 class _Document:
     """Objects, bare or in arrays, laid out in any way. Holds about one of them at a time."""
 
-    def __init__(self, blocks: Iterator[str], name: str) -> None:
-        self._blocks, self._name = blocks, name
+    def __init__(self, blocks: Iterator[str], name: str, fields: Fields) -> None:
+        self._blocks, self._name, self._fields = blocks, name, fields
+        self._has_streamed, self._passed_over = False, 0
         self._text, self._at, self._line = "", 0, 1
 
     def rows(self) -> Iterator[Row | BadRecord]:
@@ -105,7 +133,7 @@ class _Document:
                 in_array = not in_array
                 self._advance(self._at + 1)
             else:
-                yield self._decode()
+                yield from self._object()
         if in_array:
             raise ShapedError(f"{self._where()}: the JSON array has no end. Is the file cut short?")
 
@@ -135,7 +163,70 @@ class _Document:
             if self._at < len(self._text) or not self._extend():
                 return self._text[self._at : self._at + 1]
 
-    def _decode(self) -> Row | BadRecord:
+    def _object(self) -> Iterator[Row | BadRecord]:
+        """Reads an object whole, or streams the records inside one that is too long for that."""
+        where = self._where()
+        if (decoded := self._decode()) is not None:
+            yield _row(decoded.value, where, decoded.brackets)
+            return
+        self._has_streamed, self._passed_over = False, 0
+        if self._peek() == "{":
+            yield from self._members(0)
+        if not self._has_streamed:
+            raise too_long(where)
+
+    def _members(self, depth: int) -> Iterator[Row | BadRecord]:
+        self._advance(self._at + 1)
+        while self._more("}"):
+            self._pass_over()  # The key.
+            if self._peek() != ":":
+                raise ShapedError(f"{self._where()}: not valid JSON (Expecting ':' delimiter).")
+            self._advance(self._at + 1)
+            if self._peek() == "{" and depth < _WRAPPER_DEPTH:
+                yield from self._members(depth + 1)
+            elif self._peek() == "[":
+                yield from self._elements()
+            else:
+                self._pass_over()
+
+    def _elements(self) -> Iterator[Row | BadRecord]:
+        self._advance(self._at + 1)
+        are_records = None
+        while self._more("]"):
+            where = self._where()
+            if (decoded := self._decode()) is None:
+                raise too_long(where)
+            if are_records is None and (are_records := _is_record(decoded.value, self._fields)):
+                if self._has_streamed:
+                    raise ShapedError(
+                        f"{where}: a second array of records. Give each its own file."
+                    )
+                self._has_streamed = True
+            if are_records:
+                yield _row(decoded.value, where, decoded.brackets)
+            else:
+                self._count_passed_over()
+
+    def _more(self, closing: str) -> bool:
+        """Tells whether a value comes before the closing bracket, which it takes otherwise."""
+        if not (character := self._peek()):
+            raise ShapedError(f"{self._where()}: the JSON has no end. Is the file cut short?")
+        if character == closing:
+            self._advance(self._at + 1)
+        return character != closing
+
+    def _pass_over(self) -> None:
+        if self._decode() is None:
+            raise too_long(self._where())
+        self._count_passed_over()
+
+    def _count_passed_over(self) -> None:
+        self._passed_over += 1
+        if self._passed_over > _MOST_PASSED_OVER:
+            raise too_long(self._where())
+
+    def _decode(self) -> _Decoded | None:
+        """Takes the next value, unless it is too long."""
         while True:
             try:
                 value, end = _DECODER.raw_decode(self._text, self._at)
@@ -146,11 +237,13 @@ class _Document:
                 # The text at hand may stop inside a string, or inside a word such as `null`.
                 cut = len(self._text) - at < 16 or "Unterminated" in str(error)
                 if cut and len(self._text) - self._at > MAX_RECORD_CHARACTERS:
-                    raise too_long(self._where()) from None
+                    return None
                 if not (cut and self._extend()):
                     where = self._where(self._text.count("\n", self._at, at))
                     raise ShapedError(f"{where}: not valid JSON ({_cause(error)}).") from error
             else:
-                row = _row(value, self._where(), _brackets(self._text[self._at : end]))
+                if end == len(self._text) and not isinstance(value, dict) and self._extend():
+                    continue  # It may be the beginning of a number.
+                decoded = _Decoded(value, _brackets(self._text[self._at : end]))
                 self._advance(end)
-                return row
+                return decoded

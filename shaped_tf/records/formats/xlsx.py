@@ -3,6 +3,7 @@
 import contextlib
 import io
 import itertools
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
@@ -22,6 +23,10 @@ MAX_RATIO = 200
 
 _SMALL = 2**25
 _MAX_ROWS = 2**20  # Excel's own limit.
+_READ_PART = re.compile(r"worksheets/|sharedStrings|styles|workbook|Content_Types")
+_MAX_ROW_TAGS = 8 * 2**14  # Excel has 16,384 columns, and a cell has a few tags.
+_MAX_STRING_TAGS = 2**23
+_MAX_OTHER_TAGS = 2**19
 
 
 def read(stream: io.BufferedReader, name: str, fields: Fields) -> Iterator[Row | BadRecord]:
@@ -60,6 +65,24 @@ def _check(archive: zipfile.ZipFile, name: str) -> None:
     limit = min(max(MAX_RATIO * packed, _SMALL), MAX_BYTES)
     if sum(part.file_size for part in archive.infolist()) > limit:
         raise ShapedError(f"{name} decompresses to over {limit:,} bytes. Save it as CSV.")
+    for part in archive.namelist():
+        if _READ_PART.search(part):
+            _check_tags(archive, part, name)
+
+
+def _check_tags(archive: zipfile.ZipFile, part: str, name: str) -> None:
+    """Counts the tags that openpyxl would hold at once: those of a row, or else of a whole part."""
+    is_sheet = "worksheets/" in part
+    limit = _MAX_STRING_TAGS if "sharedStrings" in part else _MAX_OTHER_TAGS
+    held = 0
+    with archive.open(part) as file:
+        while block := file.read(2**16):
+            has_row = is_sheet and (b"<row" in block or b":row" in block)
+            held = block.count(b"<") + (0 if has_row else held)
+            if is_sheet and held > _MAX_ROW_TAGS:
+                raise ShapedError(f"{name}: a row of {part} is wider than Excel allows.")
+            if held > limit:
+                raise ShapedError(f"{name}: its {part} has over {limit:,} tags. Save it as CSV.")
 
 
 def _find_table(sheets: list[Any], name: str, fields: Fields) -> tuple[Any, tables.Header] | None:
