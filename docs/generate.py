@@ -163,6 +163,7 @@ def api_reference() -> str:
     dicts = [value for value in vars(results).values() if typing.is_typeddict(value)]
     for record in (Result, Alternative, Verdict, Attention, ModelCard, *dicts):
         hints = typing.get_type_hints(record, include_extras=True)
+        hints.pop("_", None)  # The mark before fields that are keywords only.
         fields = [f"{name}: {_short(inspect.formatannotation(hints[name]))}" for name in hints]
         lines += ["", f"### {record.__name__}", "", _docstring(record), "", "```text", *fields]
         lines.append("```")

@@ -32,6 +32,7 @@ def calls(lead, written):
         "classify": {"text": texts},
         "score": {"text": texts, "headline": headlines, "style": styles},
         "alternatives": {"text": texts, "style": styles},
+        "check": {"text": texts, "headline": headlines, "style": styles},
     }
 
 

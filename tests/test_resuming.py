@@ -49,7 +49,8 @@ def test_a_card_keeps_every_key_and_names_its_damage(release, tmp_path):
     stored = json.loads((release / "added/model.json").read_text()) | {"owner": "The desk"}
     card = ModelCard.of(stored)
     assert (card.config.styles[-1], card.data.styles["wire"]) == ("gazette", 109)
-    assert card.to_dict() == stored
+    added = {"grounded": True, "caution": 0, "min_confidence": 0}
+    assert card.to_dict() == stored | {"decoding": stored["decoding"] | added}
     del stored["config"]["styles"]
     storage.write_json(tmp_path / "model.json", stored)
     with pytest.raises(ShapedError, match=r"model\.json is damaged.*styles"):

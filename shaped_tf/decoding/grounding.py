@@ -23,7 +23,7 @@ DANGLING_COST = 100.0
 _SURE = 0.5
 """A jump or an end that the model finds this likely, as in a style's template, costs nothing."""
 
-_NO_WORD = "\x00"  # No word begins so, and so a headline cannot start in the middle of one.
+_NO_WORD = "\x02"  # No word begins so, and so a headline cannot start in the middle of one.
 _NUMBER = rf"(?:.*-)?{english.any_of(english.NUMBERS)}(?:-.*)?"
 _OPEN_QUOTATION = rf"{values.OPENING}*'.*"
 _CLOSED_QUOTATION = rf".*[^ '(\[]'{values.CLOSING}*"

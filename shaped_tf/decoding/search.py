@@ -167,6 +167,19 @@ class Hypotheses(NamedTuple):
     score: tf.Tensor
     """`[batch, count]`."""
 
+    def first(self, count: tf.Tensor) -> "Hypotheses":
+        """Keeps each row's first."""
+        return Hypotheses(*(values[:, :count] for values in self))
+
+    def by_score(self) -> "Hypotheses":
+        """Puts all but the best in the order of their scores, and lets none score above it.
+
+        Search also counts what grounding charges, so a riskier headline may be the likelier.
+        """
+        capped = self._replace(score=tf.minimum(self.score, self.score[:, :1]))
+        order = tf.math.top_k(capped.score, tf.shape(capped.score)[1]).indices
+        return Hypotheses(*(tf.gather(values, order, batch_dims=1) for values in capped))
+
 
 def penalized(log_prob: tf.Tensor, length: tf.Tensor, penalty: tf.Tensor) -> tf.Tensor:
     """Gives the score of a headline of `length` tokens. END counts as one more."""

@@ -27,5 +27,7 @@ def judge(text: tf.Tensor, headlines: tf.Tensor, log_prob: tf.Tensor) -> dict[st
     """Does what `confidence.judge` does, with no fixed wording and any capital making a name."""
     read = values.first_bytes(text, confidence.LONGEST_TEXT)
     fixed = Units(tf.zeros([0], tf.string), tf.zeros([0], tf.int64))
-    evidence = confidence.Evidence(read, lexicon.of_texts(read, fixed), lexicon.of_fillers())
+    with tf.init_scope():
+        fillers = lexicon.of_fillers()
+    evidence = confidence.Evidence(read, lexicon.of_texts(read, fixed), fillers)
     return confidence.judge(evidence, headlines, log_prob)

@@ -119,7 +119,11 @@ class Inference(tf.Module):
 
     def _search(self, *request: Any) -> Tensors:
         beam = Beam(*(request[-1][name] for name in ("count", "n_best", "beam_patience")))
-        return self._generate(functools.partial(beam_search, beam=beam), *request)
+
+        def find(stepper: search.Stepper, rules: search.Constraints) -> search.Hypotheses:
+            return beam_search(stepper, rules, beam).first(beam.n_best).by_score()
+
+        return self._generate(find, *request)
 
     def _sample(self, *request: Any) -> Tensors:
         text, settings = request[0], request[-1]
@@ -174,7 +178,6 @@ class Inference(tf.Module):
                 ),
             )
             found = find(ModelStepper(model, encoded, mixture), rules)
-        found = tf.nest.map_structure(lambda ranked: ranked[:, : settings["n_best"]], found)
         blank = (lengths == 0) | (grounded & ~stems.has_content(read))
         blank = blank[:, None]
         first = tf.range(tf.shape(found.score)[1]) == 0

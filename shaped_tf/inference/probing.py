@@ -10,6 +10,7 @@ import numpy as np
 from shaped_tf.common import storage
 from shaped_tf.inference.graph import Inference
 from shaped_tf.inference.headliner import Headliner
+from shaped_tf.keywords import GenerateKeywords
 from shaped_tf.models import directory
 from shaped_tf.text import tokens, wording
 from shaped_tf.text.wording import Wording
@@ -17,6 +18,8 @@ from shaped_tf.text.wording import Wording
 _TEXTS = 32
 _WORDS = 16
 _FIXED_SHARE = 0.8  # Random words cannot show that a commoner one depends on the case.
+_OPENING_SHARE = 0.5
+_NEARLY_GREEDY: GenerateKeywords = {"sample": True, "top_k": 20, "temperature": 0.2}
 _TITLE_CASE_SHARE = 0.5
 _LOWER_CASE_SHARE = 0.2
 
@@ -33,11 +36,14 @@ def _probe(trained: directory.Trained) -> Wording:
     texts = [" ".join(rng.choices(list(words), k=_WORDS)) + "." for _ in range(_TEXTS)]
     pairs, title_case = [], False
     for style in headliner.styles:
-        results = headliner.generate(texts, style, sample=True, top_k=20, grounded=False)
+        results = headliner.generate(texts, style, **_NEARLY_GREEDY)
         pairs += [(text, r.headline, style) for text, r in zip(texts, results, strict=True)]
         later = [w for r in results for w in r.headline.split()[1:] if len(w) > 3 and w.isalpha()]
         title_case |= sum(word[0].isupper() for word in later) > _TITLE_CASE_SHARE * len(later)
     fixed = wording.fixed(pairs, _FIXED_SHARE)
+    openings = [(text, headline.partition(" ")[0], style) for text, headline, style in pairs]
+    for style, found in wording.fixed(openings, _OPENING_SHARE).items():
+        fixed[style] = sorted({*fixed[style], *filter(str.isalpha, found)})
     if vocabulary.cased:
         return Wording(fixed=fixed)
 

@@ -83,8 +83,7 @@ class ModelCard:
         names = {field.name for field in dataclasses.fields(cls)} - {"other"}
         own = {name: value for name, value in card.items() if name in names}
         own["config"] = ModelConfig(**card["config"])
-        grounded = card.get("training", {}).get("preset") != "paper"  # Format 1 does not say.
-        own["decoding"] = DecodeOptions(**{"grounded": grounded, **card.get("decoding", {})})
+        own["decoding"] = DecodeOptions(**_format_1_decoding(card) | card.get("decoding", {}))
         own["data"] = DataSummary(**card.get("data", {}))
         return cls(**own, other={name: card[name] for name in card if name not in names})
 
@@ -111,6 +110,11 @@ class ModelCard:
 
 AnyCard = ModelCard | Mapping[str, Any]
 """A card, or its JSON form."""
+
+
+def _format_1_decoding(card: Mapping[str, Any]) -> dict[str, Any]:
+    """Gives the options that format 1 lacks. They change a headline only if it breaks a rule."""
+    return {"grounded": card.get("training", {}).get("preset") != "paper", "caution": 0.0}
 
 
 def read_card(directory: storage.PathLike) -> dict[str, Any]:
