@@ -68,7 +68,9 @@ def prepare(
         from shaped_tf.pretrained.checkpoint import Checkpoint
         from shaped_tf.pretrained.subwords import convert
 
-        subwords = convert(Checkpoint(settings.pretrained)).vocabulary
+        checkpoint = Checkpoint(settings.pretrained)
+        subwords, rows = convert(checkpoint)
+        checkpoint.check(rows.max() + 1)
     stats = steps.prepare(train_files, data_dir, valid_files, settings, limits, subwords)
     return cast(results.DataStats, stats)
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import sentencepiece
 import tensorflow as tf
+from huggingface_hub.errors import EntryNotFoundError
 from safetensors.numpy import load_file
 
 from shaped_tf import api
@@ -113,21 +114,39 @@ def edit_config(**changes):
 
 
 FAULTS = {
-    "Only t5 is read": edit_config(model_type="bart"),
+    "Only t5 and mt5 are read": edit_config(model_type="bart"),
     "num_decoder_layers is 3": edit_config(num_decoder_layers=3),
     "d_kv must be a number": edit_config(d_kv="8"),
     "does not fit its config": edit_config(d_ff=21),
     "has no model.safetensors": lambda f: (f / "model.safetensors").rename(f / "pytorch_model.bin"),
     "Cannot read": lambda f: (f / "model.safetensors").write_bytes(b"cut"),
+    "no spiece.model and no tokenizer.json": lambda f: (f / "spiece.model").unlink(),
+    "has no weight encoder.block.2": edit_config(num_layers=3),
     "not a SentencePiece model": lambda f: (f / "spiece.model").write_bytes(b"cut"),
 }
 
 
 @pytest.mark.parametrize("message", FAULTS)
-def test_a_faulty_checkpoint_gets_a_message(message, checkpoint, tmp_path):
+def test_prepare_refuses_a_faulty_checkpoint(message, checkpoint, corpus, tmp_path):
     FAULTS[message](folder := shutil.copytree(checkpoint, tmp_path / "t5"))
     with pytest.raises(ShapedError, match=message):
-        started(folder)
+        api.prepare(corpus / "test.jsonl", tmp_path / "data", pretrained=folder)
+
+
+def test_float16_is_refused(checkpoint, tmp_path):
+    with pytest.raises(ShapedError, match="overflows in float16"):
+        api.train(tmp_path, tmp_path / "model", pretrained=checkpoint, precision="mixed_float16")
+
+
+def test_a_file_that_the_hub_lacks_is_not_blamed_on_the_connection(checkpoint, monkeypatch):
+    def download(_, file):
+        if "safetensors" in file:
+            raise EntryNotFoundError("404")
+        return checkpoint / file
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    with pytest.raises(ShapedError, match=r"some/t5 has no model\.safetensors, whole or in shards"):
+        Checkpoint("some/t5").check()
 
 
 def test_a_failed_download_gets_a_message(monkeypatch):

@@ -285,7 +285,7 @@ def test_fields_can_be_renamed(read):
         ("a.jsonl", "[1]\n", "line 1: not a JSON object"),
         ("a.jsonl", '{"text": "x"}', "line 1: no target column among 'text'.*--target_field"),
         ("a.jsonl", JSONL.replace('"null"', "[1]"), "line 2: .*field 'source' is a list"),
-        ("a.jsonl", JSONL.replace("null", r"\ud800"), "line 2: .*surrogate"),
+        ("a.jsonl", JSONL.replace("null", r"\udc00"), "line 2: not valid Unicode"),
         ("a.csv", CSV.encode("utf-16-le"), "line 1: holds a NUL byte"),
         ("a.csv", CSV + "a,b,c,d\n", "line 4: .*4 cells, but the header has 3"),
         ("a.csv", CSV + 'a,"b\nc,d\n', "line 4: bad quoting"),

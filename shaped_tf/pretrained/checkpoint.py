@@ -1,16 +1,16 @@
-"""A T5 checkpoint in a folder or on the Hugging Face hub. Only safetensors weights are read."""
+"""A T5 or mT5 checkpoint in a folder or on the Hugging Face hub. Only safetensors weights are read."""
 
-import os
-import re
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
-from shaped_tf.common import extras, storage
+from shaped_tf.common import storage
 from shaped_tf.common.errors import ShapedError
+from shaped_tf.pretrained import location, tensors
 
-CONFIG, SUBWORDS, WEIGHTS = "config.json", "spiece.model", "model.safetensors"
+CONFIG, SUBWORDS, WEIGHTS = "config.json", "spiece.model", tensors.WEIGHTS
 _SIZES = {
     "num_layers": "num_layers",
     "num_heads": "num_heads",
@@ -36,8 +36,10 @@ class Checkpoint:
         self.name = name
         path = self.path(CONFIG)
         config = storage.read_json(path)
-        if config.get("model_type") != "t5":
-            raise ShapedError(f"{name} is of type {config.get('model_type')!r}. Only t5 is read.")
+        if (family := config.get("model_type")) not in ("t5", "mt5"):
+            raise ShapedError(f"{name} is of type {family!r}. Only t5 and mt5 are read.")
+        if family == "mt5":
+            config = {"feed_forward_proj": "gated-gelu", **config, "scale_decoder_outputs": False}
         for key in _SIZES.values():
             if not (isinstance(config.get(key), int) and config[key] > 0):
                 raise ShapedError(f"{path}: {key} must be a number above 0.")
@@ -59,46 +61,48 @@ class Checkpoint:
 
     def path(self, file: str) -> str:
         """Gives one of the model's files as a local path."""
-        if not os.path.isdir(self.name):
-            return self._download(file)
-        if not os.path.isfile(path := os.path.join(self.name, file)):
-            raise ShapedError(f"{self.name} has no {file}.{_advice(file)}")
+        if not (path := location.find(self.name, file)):
+            raise ShapedError(f"{self.name} has no {file}.")
         return path
-
-    def _download(self, file: str) -> str:
-        if not re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", self.name):
-            raise ShapedError(
-                f"{self.name} is neither a folder nor a name like google-t5/t5-small."
-            )
-        import huggingface_hub
-
-        try:
-            return huggingface_hub.hf_hub_download(self.name, file)
-        except Exception as error:  # The hub, its HTTP client and the disk each have their own.
-            reason = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
-            raise ShapedError(
-                f"{self.name} is not a folder, and its {file} could not be downloaded from the "
-                f"Hugging Face hub: {reason}. Check the name and the connection, or give a folder "
-                f"with {CONFIG}, {SUBWORDS} and {WEIGHTS}."
-            ) from error
 
     def reader(self) -> Callable[[str], np.ndarray]:
         """Makes the function that reads a weight by name, as float32."""
-        with extras.needed("pretrained", "Reading pretrained weights"):
-            import safetensors
-        path = self.path(WEIGHTS)
+        return self._tensors.read
 
-        def read(name: str) -> np.ndarray:
-            try:
-                with safetensors.safe_open(path, "np") as file:
-                    return file.get_tensor(name).astype(np.float32)
-            except (safetensors.SafetensorError, OSError, TypeError) as error:
-                raise ShapedError(f"Cannot read {name} from {path}: {error}") from error
+    def check(self, rows: int = 0) -> None:
+        """Raises unless every weight is there, and fits the configuration and `rows` subwords."""
+        shapes, width = self._tensors.shapes, self.architecture["hidden_dim"]
+        for name, shape in self._layer_shapes():
+            if name not in shapes:
+                raise ShapedError(f"{self.name} has no weight {name}.")
+            if shapes[name] != shape:
+                raise ShapedError(
+                    f"{self.name}: {name} does not fit its config.json: it is {shapes[name]}, "
+                    f"not {shape}."
+                )
+        for name in (tensors.EMBEDDINGS, tensors.OUTPUT):
+            if name not in shapes:
+                raise ShapedError(f"{self.name} has no weight {name}.")
+            if shapes[name][1:] != (width,) or shapes[name][0] < rows:
+                raise ShapedError(f"{self.name}: {name} does not fit its vocabulary.")
 
-        return read
+    @functools.cached_property
+    def _tensors(self) -> tensors.Tensors:
+        return tensors.Tensors(self.name)
 
-
-def _advice(file: str) -> str:
-    if file != WEIGHTS:
-        return ""
-    return " Other formats can run code when they are opened, so save it as one safetensors file."
+    def _layer_shapes(self) -> Iterator[tuple[str, tuple[int, ...]]]:
+        sizes = self.architecture
+        width, heads = sizes["hidden_dim"], sizes["num_heads"]
+        attention = ("qkv", "o", heads * sizes["key_value_dim"])
+        inputs = ("wi_0", "wi_1") if sizes["use_gated_activation"] else ("wi",)
+        feed_forward = ("DenseReluDense", inputs, "wo", sizes["intermediate_dim"])
+        own, cross = ("SelfAttention", *attention), ("EncDecAttention", *attention)
+        for side, parts in (("encoder", [own]), ("decoder", [own, cross])):
+            yield f"{side}.final_layer_norm.weight", (width,)
+            yield f"{side}.block.0.layer.0.SelfAttention.relative_attention_bias.weight", (32, heads)
+            for i in range(sizes["num_layers"]):
+                for j, (kind, names, output, inner) in enumerate([*parts, feed_forward]):
+                    at = f"{side}.block.{i}.layer.{j}"
+                    yield f"{at}.layer_norm.weight", (width,)
+                    yield from ((f"{at}.{kind}.{name}.weight", (inner, width)) for name in names)
+                    yield f"{at}.{kind}.{output}.weight", (width, inner)

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from shaped_tf.common.errors import ShapedError
 from shaped_tf.models.shaped import Shaped
 from shaped_tf.pretrained import subwords
 from shaped_tf.pretrained.checkpoint import Checkpoint
@@ -27,23 +26,19 @@ def model_options(checkpoint: Checkpoint) -> dict[str, Any]:
 def start(model: Shaped, checkpoint: Checkpoint) -> None:
     """Loads the shared branch and the embeddings, and silences everything else."""
     read, (vocabulary, rows) = checkpoint.reader(), subwords.convert(checkpoint)
-    width = model.config.embedding_width
+    checkpoint.check(rows.max() + 1)
+    width, knows_bytes = model.config.embedding_width, len(set(rows[subwords.BYTES])) > 1
     for variable in model.weights:
         side, _, name = variable.path.partition("/")
         if side == "shared":
-            value = read(name).T if variable.name == "kernel" else read(name)
-            if value.shape != tuple(variable.shape):
-                raise ShapedError(f"{checkpoint.name}: {name} does not fit its config.json.")
-            variable.assign(value)
+            variable.assign(read(name).T if variable.name == "kernel" else read(name))
 
     def table(name: str) -> np.ndarray:
-        values = read(name)
-        if values.ndim != 2 or len(values) <= rows.max() or values.shape[1] != width:
-            raise ShapedError(f"{checkpoint.name}: {name} does not fit its vocabulary.")
-        values = values[rows]
-        # Every byte starts near <unk>, and far enough from the others to be told apart.
-        noise = np.random.default_rng(0).normal(0, values.std() / 4, (256, width))
-        values[subwords.BYTES] += noise
+        values = read(name)[rows]
+        if not knows_bytes:
+            # Every byte starts near <unk>, and far enough from the others to be told apart.
+            noise = np.random.default_rng(0).normal(0, values.std() / 4, (256, width))
+            values[subwords.BYTES] += noise
         return values
 
     # TokenEmbedding scales its inputs up, where a tied T5 scales its outputs down.
@@ -59,6 +54,6 @@ def start(model: Shaped, checkpoint: Checkpoint) -> None:
     for variable in silenced:
         variable.assign(np.zeros(variable.shape))
     piece_bias = np.zeros(vocabulary.size)
-    piece_bias[tokens.START], piece_bias[subwords.BYTES] = _NEVER, _NEVER / 3
+    piece_bias[tokens.START], piece_bias[subwords.BYTES] = _NEVER, 0 if knows_bytes else _NEVER / 3
     model.output_network.piece_bias.assign(piece_bias)
     model.output_network.form_bias.assign(np.where(vocabulary.writable, 0, _NEVER))

@@ -166,5 +166,7 @@ class TrainOptions(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.pretrained and self.precision == "mixed_float16":
+            raise ShapedError("T5 overflows in float16. Use --precision=mixed_bfloat16 or float32.")
         if self.local_workers and self.strategy == "mirrored":
             raise ShapedError("local_workers needs strategy multi_worker or parameter_server.")

@@ -25,9 +25,9 @@ _TOO_DEEP = f"JSON nested more than {MAX_DEPTH} deep"
 
 def read(start: str, blocks: Iterator[str], name: str, fields: Fields) -> Iterator[Row | BadRecord]:
     """Reads `blocks`, the first of which is `start`."""
-    head = _first_line(blocks)
+    head = [] if _SPANS_LINES.match(start) else _first_line(blocks)
     blocks = itertools.chain(head, blocks)
-    if _SPANS_LINES.match(start) or sum(map(len, head)) > MAX_RECORD_CHARACTERS:
+    if not head or sum(map(len, head)) > MAX_RECORD_CHARACTERS:
         rows = _Document(blocks, name, fields).rows()
     else:
         rows = _line_rows(lines.split_lines(blocks, name), name)

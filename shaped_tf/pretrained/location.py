@@ -1,0 +1,42 @@
+"""A checkpoint's files, in a folder or on the Hugging Face hub."""
+
+import os
+import re
+
+from shaped_tf.common.errors import ShapedError
+
+
+def find(name: str, file: str) -> str | None:
+    """Gives one of a model's files as a local path, or None if the model has no such file."""
+    if os.path.isdir(name):
+        path = os.path.join(name, file)
+        return path if os.path.isfile(path) else None
+    if not re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", name):
+        raise ShapedError(f"{name} is neither a folder nor a name like google-t5/t5-small.")
+    import huggingface_hub
+    from huggingface_hub import errors
+
+    try:
+        return str(huggingface_hub.hf_hub_download(name, file))
+    except Exception as error:  # The hub, its HTTP client and the disk each have their own.
+        is_unreachable = isinstance(error, errors.LocalEntryNotFoundError)
+        if isinstance(error, errors.EntryNotFoundError) and not is_unreachable:
+            return None
+        raise ShapedError(
+            f"{name} is not a folder, and its {file} could not be downloaded from the "
+            f"Hugging Face hub: {_cause(error)}"
+        ) from error
+
+
+def _cause(error: Exception) -> str:
+    from huggingface_hub import errors
+
+    if isinstance(error, errors.GatedRepoError):
+        return "the model is gated. Accept its terms there, and set HF_TOKEN."
+    if isinstance(error, errors.RepositoryNotFoundError):
+        return "there is no such model, or it is private. Check the name, or set HF_TOKEN."
+    for cause in (error, error.__cause__):
+        if status := getattr(getattr(cause, "response", None), "status_code", None):
+            return f"it answered with status {status}. Check the name, or give a folder."
+    reason = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
+    return f"{reason}. Check the name and the connection, or give a folder."
