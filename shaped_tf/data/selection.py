@@ -26,6 +26,7 @@ class Selection:
     Attributes:
         thresholds: The least support that a pair of each style needs.
         pairs: How many pass. It is an estimate if the corpus is larger than the sample.
+        supported_share: The share of pairs that reach `min_support`, or 0 if none can be dropped.
     """
 
     def __init__(
@@ -35,6 +36,7 @@ class Selection:
         self._fixed = tf.constant([" ".join(wording.fixed.get(s, ())) for s in data.styles])
         self._max_length = max_length
         self.thresholds, self.pairs = [0.0] * len(data.styles), data.pairs("train")
+        self.supported_share = 0.0
         if max(data.style_pairs("train").values()) > _LEAST_PAIRS:
             self._set_thresholds(data, min_support)
 
@@ -51,6 +53,7 @@ class Selection:
         except tf.errors.DataLossError as error:
             raise data.damage("train") from error
         support, styles = map(np.concatenate, zip(*measured, strict=True))
+        self.supported_share = float(np.mean(support >= min_support))
         for style, total in enumerate(data.style_pairs("train").values()):
             own = support[styles == style]
             if total > _LEAST_PAIRS and own.size:

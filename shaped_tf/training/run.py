@@ -30,6 +30,7 @@ from shaped_tf.training.schedule import Budget
 from shaped_tf.training.signals import caught_signals
 
 _RARE_REPEATS = 0.01
+_MOSTLY_SUPPORTED, _LOW_CAUTION = 0.75, 0.2
 logger = logging.getLogger(__name__)
 
 
@@ -72,7 +73,7 @@ def run(
         budget = Budget(options, pairs, started, state.time_spent)
         saver = None
         if check_lock:
-            card = dataclasses.replace(_card(data, learner, options), **origin.kept)
+            card = dataclasses.replace(_card(data, learner, options, selection), **origin.kept)
             _announce(learner, data, first_step, budget.max_steps)
             if pairs < data.pairs("train"):
                 logger.info(
@@ -115,7 +116,7 @@ def _claim(model_dir: str, data: PreparedData) -> contextlib.AbstractContextMana
     return lock.hold(model_dir)
 
 
-def _card(data: PreparedData, learner: Learner, options: TrainOptions) -> ModelCard:
+def _card(data: PreparedData, learner: Learner, options: TrainOptions, selection: Selection | None) -> ModelCard:
     train, config = data.stats["train"], learner.model.config
     # Block the shortest n-grams that the corpus's own headlines hardly ever repeat.
     rare = [
@@ -129,6 +130,9 @@ def _card(data: PreparedData, learner: Learner, options: TrainOptions) -> ModelC
         whole_words=not learner.model.shared.pretrained and suited.get("whole_words", True),
         grounded=options.preset != "paper",
     )
+    if selection and selection.supported_share >= _MOSTLY_SUPPORTED:
+        # Such headlines have not taught the model to invent. Its departures are the houses' terms.
+        decoding = decoding.replace(caution=_LOW_CAUTION)
     training = options.to_dict()
     return ModelCard(
         config=config,
