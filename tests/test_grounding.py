@@ -4,12 +4,13 @@ import re
 import shutil
 
 import pytest
+import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from shaped_tf import api, synthetic
 from shaped_tf.models import directory
-from shaped_tf.text import english, wording
+from shaped_tf.text import bounds, english, wording
 
 NAME = st.text("abcdelmnorstuz", min_size=3, max_size=7)
 FIGURES = st.sampled_from(["0", "1", "2", "00", "11", "42"])
@@ -157,6 +158,12 @@ def test_a_script_without_spaces_gets_a_headline_within_a_limit(headliner):
         assert len(headline) <= 12
         assert "\ufffd" not in headline
     assert headliner.generate(lead, "wire", max_chars=12).headline
+
+
+def test_a_bound_does_not_take_in_the_version_with_the_fix():
+    texts = tf.constant(["Acme prior to version 3.2 leaks.", "Acme up to 3.2 leaks, before 4 too."])
+    found = bounds.corrected(tf.constant([["Acme <= 3.2"]] * 2), texts)
+    assert found.numpy().tolist() == [[b"Acme < 3.2"], [b"Acme <= 3.2"]]
 
 
 def test_soft_hyphens_change_nothing(headliner, lead):

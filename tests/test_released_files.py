@@ -31,10 +31,18 @@ def test_the_data_directory_gives_back_every_pair():
     assert sorted((r.source, r.target, r.style) for r in records) == sorted(expected)
 
 
-@pytest.mark.parametrize("name", STORED["models"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[] if name in ("gru", "export") else [pytest.mark.system])
+        for name in STORED["models"]
+    ],
+)
 def test_a_model_writes_its_stored_headlines_and_scores(name):
     model, expected = api.load(RELEASE / name), STORED["models"][name]
-    results = model.generate(STORED["leads"], expected["styles"])
+    # These are barely trained, and write names and labels that grounding would correct.
+    options = {} if name in ("gru", "export", "paper") else {"grounded": False}
+    results = model.generate(STORED["leads"], expected["styles"], **options)
     assert [result.headline for result in results] == expected["headline"]
     assert [result.score for result in results] == pytest.approx(expected["score"], abs=1e-3)
     for result, probs in zip(results, expected["style_probs"], strict=True):

@@ -15,7 +15,11 @@ from tests.test_pretrained import batch_of, started
 pytestmark = pytest.mark.system
 KINDS = {
     "t5": ("T5", {}, "float32"),
-    "t5 v1.1": ("T5", {"feed_forward_proj": "gated-gelu", "tie_word_embeddings": False}, "bfloat16"),
+    "t5 v1.1": (
+        "T5",
+        {"feed_forward_proj": "gated-gelu", "tie_word_embeddings": False},
+        "bfloat16",
+    ),
     "mt5": ("MT5", {}, "float32"),
 }
 

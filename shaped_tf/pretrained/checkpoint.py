@@ -99,7 +99,10 @@ class Checkpoint:
         own, cross = ("SelfAttention", *attention), ("EncDecAttention", *attention)
         for side, parts in (("encoder", [own]), ("decoder", [own, cross])):
             yield f"{side}.final_layer_norm.weight", (width,)
-            yield f"{side}.block.0.layer.0.SelfAttention.relative_attention_bias.weight", (32, heads)
+            yield (
+                f"{side}.block.0.layer.0.SelfAttention.relative_attention_bias.weight",
+                (32, heads),
+            )
             for i in range(sizes["num_layers"]):
                 for j, (kind, names, output, inner) in enumerate([*parts, feed_forward]):
                     at = f"{side}.block.{i}.layer.{j}"

@@ -19,6 +19,7 @@ from shaped_tf.text.values import Units
 
 KEPT = 8
 """The sentences that are chosen."""
+FEATURES = 13
 
 _STEM_LETTERS = 5
 _HEADLINE_WORDS = 12.0

@@ -11,7 +11,7 @@ from shaped_tf.common.errors import ShapedError
 from shaped_tf.reading import markup, sentences
 from shaped_tf.reading.capitals import Recaser
 from shaped_tf.reading.language import Language, Recognizer
-from shaped_tf.reading.ranking import Ranker, Ranking
+from shaped_tf.reading.ranking import FEATURES, Ranker, Ranking
 from shaped_tf.text import segments
 from shaped_tf.text.values import Units
 
@@ -52,7 +52,7 @@ class Reading:
         stored = storage.read_json(path)
         storage.check_version(stored, _VERSION, path)
         try:
-            return cls(
+            reading = cls(
                 strip_html=bool(stored["strip_html"]),
                 strip_pages=bool(stored["strip_pages"]),
                 lead_sentences=int(stored["lead_sentences"]),
@@ -60,8 +60,11 @@ class Reading:
                 forms=dict(stored["forms"]),
                 language=stored["language"] and Language(**stored["language"]),
             )
+            if reading.ranking and len(reading.ranking.weights) != FEATURES:
+                raise ValueError(f"a ranking has {FEATURES} weights")
         except (KeyError, TypeError, ValueError) as error:
             raise ShapedError(f"{path} is damaged: {error!r}.") from error
+        return reading
 
     def write(self, directory: storage.PathLike) -> None:
         """Stores it in a directory."""

@@ -116,7 +116,9 @@ def _claim(model_dir: str, data: PreparedData) -> contextlib.AbstractContextMana
     return lock.hold(model_dir)
 
 
-def _card(data: PreparedData, learner: Learner, options: TrainOptions, selection: Selection | None) -> ModelCard:
+def _card(
+    data: PreparedData, learner: Learner, options: TrainOptions, selection: Selection | None
+) -> ModelCard:
     train, config = data.stats["train"], learner.model.config
     # Block the shortest n-grams that the corpus's own headlines hardly ever repeat.
     rare = [
