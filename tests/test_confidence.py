@@ -20,6 +20,7 @@ THEFT = "A clerk allegedly stole $2,500,000 from the harbour fund."
         (BILL, "Governor of Tamvik rejects bill", "Governor of Ostrel rejects bill", ["Ostrel"]),
         (BILL, "Governor rejects bill", "Governor rejects 'rural schools' bill", ["rural schools"]),
         (BILL, "Governor of Tamvik rejects bill", "Governor of Tamvik rejects bill that", []),
+        (BILL, "Governor rejects bill", "Governor says rejects bill", ["says"]),
         (THEFT, "Clerk allegedly steals $2,500,000", "Clerk allegedly gives $2,500,000", ["gives"]),
         (CRASH, "Cyclist hit by van in Norpel", "Van hit by cyclist in Norpel", []),
         (CRASH, "Police say driver did not stop", "Police say driver did stop", ["stop"]),

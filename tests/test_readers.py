@@ -9,9 +9,9 @@ import pytest
 from hypothesis import strategies
 
 from shaped_tf import ShapedError
+from shaped_tf.reading import strings as cleaning
 from shaped_tf.records.readers import read_records
 from shaped_tf.records.record import MAX_RECORD_CHARACTERS, Fields, tidy
-from shaped_tf.reading import strings as cleaning
 
 ALL = ("source", "target", "style")
 ROWS = [('"Go," she said; café', "NA", "7"), ("null", 'A "b"', "bbc")]

@@ -14,10 +14,22 @@ ADVISORY = (
 
 @pytest.fixture(scope="module")
 def model():
-    return api.load(FOLDER / "1")
+    return api.load(FOLDER / "2")
 
 
-def test_it_titles_the_readmes_lead_in_five_styles(model):
+def test_a_flaw_outside_wordpress_keeps_its_facts(model):
+    text = (
+        "A path traversal in the download endpoint of Acme Gateway before 3.2.0 allows a remote "
+        "attacker to read arbitrary files."
+    )
+    for result in model.generate([text] * len(model.styles), model.styles):
+        assert "Acme Gateway" in result.headline
+        assert not re.search(r"(?i)delet|wifi|authenticated|<=", result.headline)
+
+
+@pytest.mark.system
+def test_version_1_still_titles_in_its_five_styles():
+    model = api.load(FOLDER / "1")
     assert model.styles == ("github", "linux", "patchstack", "vuldb", "wordfence")
     titles = [result.headline for result in model.generate([ADVISORY] * 5, model.styles)]
     assert all("Acme Forms" in title for title in titles)
@@ -33,10 +45,13 @@ def test_the_readmes_example_prints_what_it_shows(model, root, monkeypatch, caps
     assert capsys.readouterr().out.splitlines() == shown
 
 
-def test_it_is_small_servable_and_carries_its_notice(unlinked_operations):
-    files = [path for path in (FOLDER / "1").rglob("*") if path.is_file()]
+@pytest.mark.parametrize(
+    ("version", "credit"), [("1", "The MITRE Corporation"), ("2", "CC BY 4.0")]
+)
+def test_it_is_small_servable_and_carries_its_notice(version, credit, unlinked_operations):
+    files = [path for path in (FOLDER / version).rglob("*") if path.is_file()]
     assert sum(path.stat().st_size for path in files) < 12_000_000
-    assert unlinked_operations(FOLDER / "1") == set()
-    notice = (FOLDER / "NOTICE.txt").read_text()
-    assert "The MITRE Corporation" in notice
-    assert (FOLDER / "1/assets.extra/NOTICE.txt").read_text() == notice
+    assert unlinked_operations(FOLDER / version) == set()
+    notice = (FOLDER / version / "assets.extra/NOTICE.txt").read_text()
+    assert credit in notice
+    assert (FOLDER / "NOTICE.txt").read_text().startswith(notice)

@@ -38,6 +38,7 @@ def find(
 
     def absent(units: Units) -> Units:
         is_filler = stems.is_filler(values.fold(units.strings))
+        is_filler &= ~units.matches(f"(?i){english.any_of(english.SAYING)}")
         is_mark = units.matches(r"[\pP\p{Sm}]*")
         return units.where(~lexicon.is_offered(standing(units)) & ~is_filler & ~is_mark)
 

@@ -19,6 +19,7 @@ _ROW_STEP = 2**35 + 53
 _EXACT = 2**59  # Added to the hash of a word whose case counts.
 _SYMBOLS = ("-", "--", "\u2013", "\u2014", "&", "|", "/", "+", "\u2264", "\u2265")
 """They may stand alone between spaces."""
+_REPORTS_SPEECH = rf"(?is).*\b{english.any_of(english.SPEECH)}.*"
 
 
 class WordSet(NamedTuple):
@@ -99,7 +100,14 @@ def of_words(words: Sequence[str]) -> WordSet:
 
 def of_fillers() -> WordSet:
     """Makes the set of the words that claim nothing."""
-    return of_words((*english.FUNCTION, *_SYMBOLS))
+    return of_words([w for w in (*english.FUNCTION, *_SYMBOLS) if w not in english.SAYING])
+
+
+def _saying(texts: tf.Tensor) -> Units:
+    """Offers "says" in the rows of `tied` texts that report someone's words."""
+    reports = tf.strings.regex_full_match(texts, _REPORTS_SPEECH)
+    places = tf.where(tf.tile(reports[:, None], [1, len(english.SAYING)]))
+    return Units(tf.gather(english.SAYING, places[:, 1]), places[:, 0])
 
 
 def of_texts(texts: tf.Tensor, fixed: Units, swaps: Swaps | None = None) -> WordSet:
@@ -113,7 +121,7 @@ def of_texts(texts: tf.Tensor, fixed: Units, swaps: Swaps | None = None) -> Word
 
     tied = values.tied(texts)
     offer = values.offer(tied)
-    units, endings = Units.joined(folded(offer.units), fixed), folded(offer.endings)
+    units, endings = Units.joined(folded(offer.units), fixed, _saying(tied)), folded(offer.endings)
     if swaps:
         endings = Units.joined(endings, *swaps(folded(offer.units)))
     starts, excerpts = values.excerpts(folded(values.quotations(tied)))

@@ -80,7 +80,9 @@ class Recaser:
         for key in (folded, after + ">", "<" + before):
             form = self._forms(key)
             written = tf.where(form == "", written, form)
-        is_clitic = words.matches("S|T|D|M|RE|VE|LL") & tf.strings.regex_full_match(gaps, "['\u2019]")
+        is_clitic = words.matches("S|T|D|M|RE|VE|LL") & tf.strings.regex_full_match(
+            gaps, "['\u2019]"
+        )
         written = tf.where(is_clitic, folded, written)
         written = tf.where(starts, capitalized(written), written)
         return tf.strings.unsorted_segment_join(gaps + written, words.rows, tf.size(texts))
