@@ -30,12 +30,12 @@ def read(reading, *texts):
 @pytest.mark.parametrize(
     "marked",
     [
-        f'[caption id="a_7" width="64"]<img src="b.jpg" alt="" /> At dawn. (Staff)[/caption]\n\n{STORY}',
-        f'[vc_row][vc_column width="1/2"][vc_column_text]{STORY}[/vc_column_text][/vc_column][/vc_row]',
+        f'[caption id="a_7" width="64"]<img src="b.jpg" /> At dawn.[/caption]\n\n{STORY}',
+        f'[vc_row][vc_col width="1/2"][vc_text]{STORY}[/vc_text][/vc_col][/vc_row]',
         f"[row][box]{STORY}[/box][/row][gallery][contact-form-7 id=3]",
         f"[embed]https://example.org/v[/embed][dropcap]T[/dropcap]{STORY[1:]}",
         f"<!-- wp:image --><figure><figcaption>A <b>boat</b>.</figcaption></figure><p>{STORY}</p>",
-        f'<div class="wp-caption alignleft"><img><p>A boat.</p></div><div class="has-caption">{STORY}',
+        f'<div class="wp-caption left"><p>A boat.</p></div><div class="has-caption">{STORY}',
         f"<P CLASS='photo__credit'>Jo Kinbar</P><SCRIPT\nasync>a < b</SCRIPT ><p>{STORY}",
         f'<script src="a.js"/><a title="1 > 0" href=x>{STORY}</a><style>p {{}}',
         "The fer&shy;ry to Nor\u00adpel&nbsp;stops on Fri&amp;#100;a&#x79;&#46;",

@@ -90,7 +90,7 @@ def read_wording(directory: storage.PathLike) -> Wording | None:
         return None
     stored = storage.read_json(path)
     storage.check_version(stored, _WORDING_VERSION, path)
-    ordinary, fixed = stored.get("ordinary"), stored.get("fixed")
+    ordinary, fixed = stored.get("ordinary", ""), stored.get("fixed", "")
     swaps = stored.get("swaps", [])
     is_laid_out = isinstance(fixed, dict) and isinstance(swaps, list)
     lists = [ordinary, *fixed.values(), *swaps] if is_laid_out else [None]

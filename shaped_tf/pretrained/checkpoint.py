@@ -1,4 +1,4 @@
-"""A T5 or mT5 checkpoint in a folder or on the Hugging Face hub. Only safetensors weights are read."""
+"""A T5 or mT5 checkpoint in a folder or on the Hugging Face hub."""
 
 import functools
 from collections.abc import Callable, Iterator

@@ -30,10 +30,8 @@ class Tensors:
             with _opened(path) as file:
                 for key in file.keys():  # noqa: SIM118  It is not a dict.
                     tensor = file.get_slice(key)
-                    if tensor.get_dtype() not in _FLOATS:
-                        raise ShapedError(
-                            f"{path}: {key} is {tensor.get_dtype()}. Quantized weights are not read."
-                        )
+                    if (kind := tensor.get_dtype()) not in _FLOATS:
+                        raise ShapedError(f"{path}: {key} is {kind}. Only floats are read.")
                     self._places[key], self.shapes[key] = (path, key), tuple(tensor.get_shape())
         # A table that serves in several places is stored under only one of their names.
         others = ("encoder.embed_tokens.weight", "decoder.embed_tokens.weight", OUTPUT)

@@ -18,7 +18,7 @@ def opened(row: Row, paths: Iterable[str]) -> Row:
 
     An object that only wraps a text gives way to that text.
     """
-    added = {}
+    added: dict[str, Any] = {}
     for name, value in row.values.items():
         if isinstance(value, dict):
             texts = [value[key] for key in _TEXT_KEYS if isinstance(value.get(key), str)]

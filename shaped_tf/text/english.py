@@ -23,7 +23,8 @@ SAYING = _words("says say said")
 
 SPEECH = _words(
     "say said told tell warn announc according claim argu insist reveal admit declar stated "
-    "statement confirm explain wrote writes speak spoke believ suggest accus deni deny urg vow predict"
+    "statement confirm explain wrote writes speak spoke believ suggest accus deni deny urg vow "
+    "predict"
 )
 """How the words that report speech begin."""
 
@@ -45,9 +46,9 @@ PAST_TENSES = dict(
         "came:come caught:catch chose:choose died:dies drew:draw drove:drive fallen:fall fell:fall "
         "fled:flee fought:fight found:find gave:give given:give gone:go got:get grew:grow "
         "held:hold kept:keep led:lead left:leave lost:lose made:make met:meet paid:pay ran:run "
-        "risen:rise rose:rise saw:see seen:see sent:send shot:shoot shown:show sold:sell sought:seek "
-        "spent:spend spoke:speak spoken:speak stole:steal stood:stand struck:strike sued:sues "
-        "taken:take threw:throw told:tell took:take went:go won:win wrote:write"
+        "risen:rise rose:rise saw:see seen:see sent:send shot:shoot shown:show sold:sell "
+        "sought:seek spent:spend spoke:speak spoken:speak stole:steal stood:stand struck:strike "
+        "sued:sues taken:take threw:throw told:tell took:take went:go won:win wrote:write"
     )
 )
 """The commonest irregular ones, each with its present, which is what a headline uses."""
