@@ -5,6 +5,7 @@ import os
 import random
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from shaped_tf.common import destination, storage
 
@@ -53,6 +54,11 @@ _TAILS = {
     "wire": " No further details were given.",
     "broadsheet": " The decision follows years of debate.",
 }
+ASIDES = (
+    "Readers can sign up for our morning newsletter to get more local news like this every day.",
+    "It was a cold and windy week along the coast, with rain expected to return before long.",
+    "Several residents declined to comment when they were approached outside the market hall.",
+)
 
 
 def records(count: int, seed: int = 0) -> Iterator[dict[str, str]]:
@@ -87,3 +93,18 @@ def _is_synthetic(path: str | os.PathLike[str]) -> bool:
     start = re.compile(rf'{{"source": "({leads})'.encode())
     with storage.open_file(path, "rb") as file:
         return all(map(start.match, file))
+
+
+def posts(count: int, seed: int = 0) -> Iterator[dict[str, Any]]:
+    """Yields `records` as WordPress gives them, each story's point among other paragraphs."""
+    rng = random.Random(seed)
+    for record in records(count, seed):
+        paragraphs = rng.choices(ASIDES, k=10)
+        paragraphs.insert(rng.randrange(6), record["source"])
+        body = "[caption]The town hall.[/caption]" + "\n".join(f"<p>{p}</p>" for p in paragraphs)
+        body, title = (text.replace("$", "&#36;") for text in (body, record["target"]))
+        yield {
+            "title": {"rendered": title},
+            "content": {"rendered": body},
+            "style": record["style"],
+        }

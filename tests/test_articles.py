@@ -2,38 +2,17 @@
 
 import json
 import logging
-import random
 
 import pytest
 import tensorflow as tf
 
-from shaped_tf import api, synthetic
+from shaped_tf import api
 from shaped_tf.data import pipeline
 from shaped_tf.data.prepared import PreparedData
 from shaped_tf.decoding import lexicon
 from shaped_tf.preparation import defaults
+from shaped_tf.synthetic import ASIDES, posts
 from shaped_tf.text import inflection, values
-
-FILLER = [
-    "Readers can sign up for our morning newsletter to get more local news like this every day.",
-    "It was a cold and windy week along the coast, with rain expected to return before long.",
-    "Several residents declined to comment when they were approached outside the market hall.",
-]
-
-
-def posts(count, seed):
-    """Gives stories as WordPress does, each with its point somewhere among other paragraphs."""
-    rng = random.Random(seed)
-    for record in synthetic.records(count, seed):
-        paragraphs = rng.choices(FILLER, k=10)
-        paragraphs.insert(rng.randrange(6), record["source"].replace("$", "&#36;"))
-        body = "[caption]A view.[/caption]" + "\n".join(f"<p>{text}</p>" for text in paragraphs)
-        title = record["target"].replace("$", "&#36;")
-        yield {
-            "content": {"rendered": body},
-            "title": {"rendered": title},
-            "style": record["style"],
-        }
 
 
 def prepared(tmp_path, write_jsonl, rows, **options):
@@ -67,7 +46,7 @@ def test_every_way_of_calling_gives_the_same_headline(tmp_path, write_jsonl, lea
     api.train(tmp_path / "data", tmp_path / "model", **sizes)
     export = api.export(tmp_path / "model", tmp_path / "export")
     rows = list(posts(12, 1))
-    late = "".join(f"<p>{text}</p>" for text in [*FILLER * 3, lead])
+    late = "".join(f"<p>{text}</p>" for text in [*ASIDES * 3, lead])
     foreign = "Rada miasta zamknęła główny most, gdy inżynierowie znaleźli pęknięcia."
     texts = [*(row["content"]["rendered"] for row in rows), late, late.upper(), foreign]
     model = api.load(export)

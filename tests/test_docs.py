@@ -32,12 +32,13 @@ def test_links_and_the_source_files_that_are_named_exist(root):
 
 
 @pytest.mark.system
-def test_the_tutorial_runs_from_a_spreadsheet_to_a_served_headline(root, tmp_path, wait_for):
+def test_the_tutorial_runs_from_articles_to_a_served_headline(root, tmp_path, wait_for):
     (address,) = loopback_cluster({"rest": 1})["rest"]
     text = (root / "docs/tutorial.md").read_text().replace("8501", address.partition(":")[2])
     steps = re.findall(r"```sh\n(.*?)```\n(?:\n```text\n(.*?)```)?", text, re.DOTALL)
     path = os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]
     how = {"cwd": tmp_path, "env": {**os.environ, "PATH": path, "no_proxy": "*"}, "text": True}
+    (tmp_path / "pipelines").symlink_to(root / "pipelines")
     server, log, shown = None, tmp_path / "server.log", 0
     try:
         for commands, expected in steps:
