@@ -42,6 +42,12 @@ def test_a_fault_lowers_confidence_and_is_named(text, sound, faulty, unsupported
     assert bad.unsupported == unsupported
 
 
+def test_an_opinion_without_its_speaker_is_trusted_less(headliner):
+    texts = ["The ferry should be sold, Kinbar said.", "The ferry should be sold, Kinbar aside."]
+    reported, own = headliner.check(texts, "Ferry should be sold", "wire")
+    assert reported.confidence < own.confidence - 0.05
+
+
 def test_a_styles_fixed_wording_is_supported_in_that_style_alone(headliner, lead):
     headline = "SHOCK as Kinbar sells museum!"
     assert headliner.check(lead, headline, "tabloid").unsupported == []

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from shaped_tf.checking import lacking, order
+from shaped_tf.checking import attribution, lacking, order
 from shaped_tf.decoding.lexicon import WordSet
 from shaped_tf.text import segments, stems, values
 from shaped_tf.text.values import Units
@@ -16,7 +16,10 @@ _LONGEST_HEADLINE = 1024  # Bytes.
 # A logistic model. Each weight is what one occurrence takes off the log-odds.
 _BIAS = 2.8
 _LEAST_LOG_ODDS = -15.0  # A confidence of 0 is kept for where there is nothing to judge.
-_FAULTS = {"facts": 3.0, "words": 1.3, "negations": 3.0, "hedges": 1.5, "broken": 2.0}
+_FAULTS = {
+    **{"facts": 3.0, "words": 1.3, "negations": 3.0, "hedges": 1.5, "broken": 2.0},
+    "unattributed": 1.0,
+}
 _DOUBT = 1.5
 _PRETRAINED_DOUBT = 0.5  # A model that knows the language goes wrong less often where it jumps.
 _RISKS = {
@@ -58,6 +61,7 @@ def judge(
     added = lacking.find(*evidence, flat, rows)
     departures, asserted = order.compare(evidence.texts, flat, rows)
     signs = departures._asdict()
+    signs["unattributed"] = attribution.is_dropped(evidence.texts, flat, rows)
     for name, units in added._asdict().items():
         signs[name] = units.tally(tf.ones_like(units.rows), count)
 

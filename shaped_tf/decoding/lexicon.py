@@ -19,7 +19,6 @@ _ROW_STEP = 2**35 + 53
 _EXACT = 2**59  # Added to the hash of a word whose case counts.
 _SYMBOLS = ("-", "--", "\u2013", "\u2014", "&", "|", "/", "+", "\u2264", "\u2265")
 """They may stand alone between spaces."""
-_REPORTS_SPEECH = rf"(?is).*\b{english.any_of(english.SPEECH)}.*"
 
 
 class WordSet(NamedTuple):
@@ -105,7 +104,7 @@ def of_fillers() -> WordSet:
 
 def _saying(texts: tf.Tensor) -> Units:
     """Offers "says" in the rows of `tied` texts that report someone's words."""
-    reports = tf.strings.regex_full_match(texts, _REPORTS_SPEECH)
+    reports = tf.strings.regex_full_match(texts, english.REPORTS_SPEECH)
     places = tf.where(tf.tile(reports[:, None], [1, len(english.SAYING)]))
     return Units(tf.gather(english.SAYING, places[:, 1]), places[:, 0])
 

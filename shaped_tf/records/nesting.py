@@ -21,7 +21,7 @@ def opened(row: Row, paths: Iterable[str]) -> Row:
     added: dict[str, Any] = {}
     for name, value in row.values.items():
         if isinstance(value, dict):
-            texts = [value[key] for key in _TEXT_KEYS if isinstance(value.get(key), str)]
+            texts = [value[key] for key in _TEXT_KEYS if isinstance(value.get(key, 0), str | None)]
             added |= {name: texts[0]} if texts else {}
     for path in paths:
         if (value := _at(row.values, path)) is not _ABSENT:

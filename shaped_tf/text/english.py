@@ -21,12 +21,13 @@ FUNCTION = LINKS + _words(
 SAYING = _words("says say said")
 """Of those, these put words into someone's mouth, unless the text reports speech."""
 
-SPEECH = _words(
+_SPEECH = _words(
     "say said told tell warn announc according claim argu insist reveal admit declar stated "
     "statement confirm explain wrote writes speak spoke believ suggest accus deni deny urg vow "
     "predict"
 )
 """How the words that report speech begin."""
+REPORTS_SPEECH = rf"(?is:.*\b(?:{'|'.join(_SPEECH)}).*)"
 
 RELATIONS = _words("of in on at to for from by with as than into onto via amid after over about")
 """They say how a phrase bears on what stands before it."""
