@@ -94,6 +94,7 @@ def test_a_copied_word_may_take_an_ending_that_the_language_swaps():
     assert inflection.swaps(english) == []
 
 
+@pytest.mark.system
 def test_defaults_follow_the_language_and_the_lengths(tmp_path, write_jsonl):
     rows = [{"source": a, "target": " ".join([b] * 30), "style": "a"} for a, b in inflected_pairs()]
     stats, _ = prepared(tmp_path, write_jsonl, rows)

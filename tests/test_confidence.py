@@ -115,6 +115,7 @@ def test_the_command_refuses_records_without_headlines(run, headliner, monkeypat
     assert "target" in err
 
 
+@pytest.mark.system
 def test_every_signature_that_writes_gives_what_python_does(export_dir, headliner):
     lead = "The city of Norpel will sell its museum for $1,000,000,000, a clerk said. " * 20
     expected = headliner.generate(lead)

@@ -177,6 +177,7 @@ def test_a_text_with_no_content_gets_no_headline(text, headliner):
     assert (result.headline, result.confidence) == ("", 0)
 
 
+@pytest.mark.system
 def test_a_directory_without_wording_has_it_found(model_dir, tmp_path, lead, written):
     stored = shutil.copytree(model_dir, tmp_path / "model")
     (stored / directory.WORDING).unlink()

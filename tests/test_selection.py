@@ -57,6 +57,7 @@ def test_a_small_corpus_and_the_papers_preset_keep_every_pair(data):
     assert with_defaults({"preset": "paper"})["min_support"] == 0
 
 
+@pytest.mark.system
 def test_epochs_count_the_pairs_that_are_kept(data, small_floor, tmp_path):
     flags = {"preset": "tiny", "batch_size": 16, "valid_pairs": 0, "threads": 1}
     summary = api.train(data.directory, tmp_path, epochs=1, **flags)

@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from shaped_tf.data.pipeline import lengths
 from shaped_tf.decoding import search
-from shaped_tf.decoding.grounding import Progress
+from shaped_tf.decoding.grounding import DANGLING_COST, Progress
 from shaped_tf.decoding.search import (
     IMPOSSIBLE,
     Constraints,
@@ -229,14 +229,15 @@ class _Searcher:
     def _finish(self, candidates: _Candidates, ranked_end: tf.Tensor, now: _Search) -> Hypotheses:
         """Offers each live hypothesis, ended here, to the finished ones."""
         step, (done, ceiling, alive, finished), _ = now
-        whole = candidates.whole
+        whole, dangles = candidates.whole, tf.zeros_like(candidates.whole)
         if (grounding := self._rules.grounding) and alive.progress:
             cost = grounding.ending_cost(alive.progress, candidates.end_log_prob)
             whole &= cost > IMPOSSIBLE / 2
+            dangles = whole & (cost <= -DANGLING_COST)
             ranked_end += tf.where(whole, cost, 0.0)
         rank = (alive.rank + ranked_end) * tf.gather(self._scales, step)
         costs = (tf.gather(table, step) for table in (self._whole_costs, self._cut_costs))
-        rank += tf.where(whole, *costs)
+        rank += tf.where(whole, *costs) + tf.where(dangles, _LAST_RESORT, 0.0)
         refused = done | (alive.rank < IMPOSSIBLE / 2) | (rank > ceiling)
         rank = tf.where(refused, IMPOSSIBLE, rank)
 
