@@ -143,7 +143,8 @@ def test_shaped_learns_a_target_for_each_style_and_a_shared_only_model_cannot(
 
     def accuracy(name, **options):
         api.train(tmp_path / "data", tmp_path / name, preset="tiny", max_steps=100, **options)
-        results = api.predict(tmp_path / name, tmp_path / "a.jsonl")
+        # Grounding knows each style's fixed wording, which would give the style away.
+        results = api.predict(tmp_path / name, tmp_path / "a.jsonl", grounded=False)
         return np.mean([record.target == result.headline for record, result in results])
 
     assert accuracy("shaped") == 1

@@ -30,6 +30,13 @@ def test_a_long_text_is_judged_on_the_sentences_that_bear_on_the_headline():
     assert found == [BILL, f"{BILL} Prices rose again."]
 
 
+def test_a_verbatim_headline_is_trusted_more():
+    headlines = ["Bill that would close 14 rural schools", "Governor rejects bill", "Bill"]
+    assert [verifier.copied_share(BILL, headline) for headline in headlines] == [1, 0, 0]
+    copied, reworded, _ = Preferring("").confidence([BILL] * 3, headlines, [0.5] * 3)
+    assert copied > reworded
+
+
 def test_the_verifiers_choice_comes_first(headliner, lead, monkeypatch):
     first, *others = headliner.generate(lead, "wire", n_best=4).alternatives
     chosen = max(others, key=lambda other: other.confidence)

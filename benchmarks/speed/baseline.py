@@ -63,7 +63,7 @@ def agreement(workload: Workload) -> dict[str, float]:
     ours = objective.pair_figures(model, tf.nest.map_structure(tf.constant, batch))["loss"]
     records = workload.records()[::8]
     results = api.load(workload.folder / "model").generate(
-        [r.source for r in records], [r.style for r in records], whole_words=False
+        [r.source for r in records], [r.style for r in records], whole_words=False, grounded=False
     )
     same = np.equal([result.headline for result in results], _writer(workload)(records))
     return {

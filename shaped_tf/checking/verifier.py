@@ -18,6 +18,7 @@ _PASSAGES = 3
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
 _STEM = re.compile(r"(\w{1,5})\w*")
 _ENTAILMENT_WEIGHT, _OWN_WEIGHT = 0.3, 0.45  # Of the two log-odds.
+_VERBATIM_WEIGHT = 2.0  # Small entailment models often doubt a sentence that is copied whole.
 
 
 class Verifier:
@@ -69,7 +70,10 @@ class Verifier:
         entailed = special.logit(np.clip(self.entailment(texts, headlines), 1e-4, 1 - 1e-4))
         # Flattened far from 0, because a true paraphrase has many words that the text lacks.
         known = np.arcsinh(special.logit(np.clip(own, 1e-12, 1 - 1e-12)))
-        revised = special.expit(_ENTAILMENT_WEIGHT * entailed + _OWN_WEIGHT * known)
+        verbatim = np.array(list(map(copied_share, texts, headlines))) ** 2
+        revised = special.expit(
+            _ENTAILMENT_WEIGHT * entailed + _OWN_WEIGHT * known + _VERBATIM_WEIGHT * verbatim
+        )
         return np.where(np.array(own) > 0, revised, 0.0).tolist()
 
     def _run(self, premises: list[str], claims: list[str]) -> np.ndarray:
@@ -87,6 +91,17 @@ class Verifier:
 def load(name: str) -> Verifier:
     """Opens a verifier, or gives the last one again."""
     return Verifier(name)
+
+
+def copied_share(text: str, headline: str) -> float:
+    """Gives the share of a headline's runs of three words that its text has."""
+
+    def runs(string: str) -> list[tuple[str, ...]]:
+        words = re.findall(r"\w+", string.lower())
+        return list(zip(words, words[1:], words[2:], strict=False))
+
+    own, offered = runs(headline), set(runs(text))
+    return sum(run in offered for run in own) / max(len(own), 1)
 
 
 def passages(text: str, headline: str) -> list[str]:
