@@ -14,7 +14,14 @@ NAN = float("nan")
 @pytest.fixture
 def calls(lead, written):
     """The inputs of each signature, with the rows that could trip it."""
-    texts = [lead, "", "word " * 200_000, "caf\xe9 \xff\xfe opens", lead, lead]  # Row 3 is not UTF-8.
+    texts = [
+        lead,
+        "",
+        "word " * 200_000,
+        "caf\xe9 \xff\xfe opens",
+        lead,
+        lead,
+    ]  # Row 3 is not UTF-8.
     styles = ["Wire ", "wire", "", "\xff", "gazette", "tabloid"]
     weights = [[0, 0, 2], [1, 1, 1], [NAN, 1, 0], [-1, float("inf"), 0], [0, 0, 0], [3e38, 1e38, 0]]
     prefixes = ["In", "x", "\xff", "many words " * 9000, "", ""]
