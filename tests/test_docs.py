@@ -19,7 +19,7 @@ def test_generated_files_are_current(root):
 
 def test_links_and_the_source_files_that_are_named_exist(root):
     for page in [root / "README.md", *root.glob("docs/*.md")]:
-        text = page.read_text()
+        text = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
             target = page.parent / path if path else page
             assert target.exists(), f"{page.name}: {path}"
