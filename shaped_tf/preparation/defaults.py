@@ -1,6 +1,5 @@
 """The settings that suit a corpus's language and lengths."""
 
-import collections
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 
 from shaped_tf.data.lengths import quantile
 from shaped_tf.preparation.spool import Pair
-from shaped_tf.text import inflection
+from shaped_tf.text import inflection, vocabulary
 
 _USUAL_SUBWORDS = 4000
 _COVERAGE = 0.999
@@ -22,10 +21,7 @@ _LENGTHS = {"source": (128, 0.5, 256), "target": (48, 0.98, 144)}
 
 def vocab_size(segments: Mapping[str, int]) -> int:
     """Gives more subwords to a script that has thousands of characters."""
-    counts: collections.Counter[str] = collections.Counter()
-    for segment, count in segments.items():
-        for character in segment:
-            counts[character] += count
+    counts = vocabulary.character_counts(segments)
     covered = np.cumsum([count for _, count in counts.most_common()])
     needed = _SUBWORDS_A_CHARACTER * np.searchsorted(covered, _COVERAGE * counts.total())
     return max(_USUAL_SUBWORDS, 1000 * math.ceil(needed / 1000))

@@ -22,7 +22,7 @@ _LANGUAGE_TEXTS = 2000
 _NOTABLE_SHARE = 0.02
 _LONG_WORDS = 150
 _LONG_SHARE = 0.3
-_CHARACTERS_A_WORD = 6  # For scripts without spaces, in UTF-8 bytes.
+_BYTES_A_WORD = 6  # For scripts without spaces.
 _MARKUP = re.compile(markup.SIGN.encode(), re.IGNORECASE)
 logger = logging.getLogger(__name__)
 
@@ -79,7 +79,7 @@ def _strips_html(pairs: Sequence[Pair], options: PrepareOptions) -> bool:
 
 def _words(text: str) -> float:
     spaces = text.count(" ")
-    return spaces if 20 * spaces > len(text) else len(text.encode()) / _CHARACTERS_A_WORD
+    return spaces if 20 * spaces > len(text) else len(text.encode()) / _BYTES_A_WORD
 
 
 def changes(reading: Reading, pairs: Sequence[Pair]) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from shaped_tf.models.shaped import Shaped
-from shaped_tf.pretrained import subwords
+from shaped_tf.pretrained import subwords, tensors
 from shaped_tf.pretrained.checkpoint import Checkpoint
 from shaped_tf.text import tokens
 
@@ -43,10 +43,10 @@ def start(model: Shaped, checkpoint: Checkpoint) -> None:
 
     # TokenEmbedding scales its inputs up, where a tied T5 scales its outputs down.
     embedding = model.embedding
-    embedding.table.embeddings.assign(table("shared.weight") * width**-0.5)
+    embedding.table.embeddings.assign(table(tensors.EMBEDDINGS) * width**-0.5)
     if not checkpoint.tied:
         scale = width**-0.5 if checkpoint.scales_output else 1.0
-        embedding.table.reverse_embeddings.assign(table("lm_head.weight").T * scale)
+        embedding.table.reverse_embeddings.assign(table(tensors.OUTPUT).T * scale)
     silenced = [embedding.form_table, model.output_network.projection.kernel]
     if model.copier:
         silenced.append(model.copier.reader.kernel)

@@ -22,18 +22,14 @@ _PICTURE = r"[\w-]*(?:image|img|photo|media|figure|video|wp|element|gallery)[_-]
 _CAPTION_CLASS = (
     rf"""class=["']?(?:[^<>"']* )?(?:{_PICTURE})?(?:caption|credit)(?:[_-]+text)?["' ]"""
 )
-_CAPTION_HOLDERS = ("p", "div", "span", "small", "em", "cite", "dd")
+_CAPTION_HOLDERS = ("p", "span", "small", "em", "cite", "dd")
 _MEDIA_SHORTCODES = ("caption", "wp_caption", "embed", "vc_raw_html", "vc_raw_js")
 # Each runs to the end of the text if it is never closed, which keeps the search linear.
 _HIDDEN = any_of(
     [
         r"<!--.*?(?:-->|$)",
         *(rf"<{tag}(?: [^<>]*[^<>/])? ?>.*?(?:</{tag} ?>|$)" for tag in _UNSEEN),
-        *(
-            rf"<{tag} [^<>]*{_CAPTION_CLASS}.*?(?:</?{tag}\b[^<>]*>|$)"
-            for tag in _CAPTION_HOLDERS
-            if tag != "div"
-        ),
+        *(rf"<{tag} [^<>]*{_CAPTION_CLASS}.*?(?:</?{tag}\b[^<>]*>|$)" for tag in _CAPTION_HOLDERS),
         rf"<div [^<>]*{_CAPTION_CLASS}.*?(?:</div ?>|$)",
     ]
 )

@@ -125,16 +125,22 @@ def _written_forms(
     return [(before + form).encode() for before in (space, "") for form in cases]
 
 
+def character_counts(counts: Mapping[str, int]) -> collections.Counter[str]:
+    """Counts characters, given the counts of segments."""
+    characters: collections.Counter[str] = collections.Counter()
+    for segment, count in counts.items():
+        for character in segment:
+            characters[character] += count
+    return characters
+
+
 def learn(counts: Mapping[str, int], size: int) -> Vocabulary:
     """Learns at most `size` pieces from the counts of folded segments.
 
     A corpus too small for `size` gives a smaller vocabulary. Characters take at most half of the
     free places, and the rarest beyond that are spelled in bytes.
     """
-    characters: collections.Counter[str] = collections.Counter()
-    for segment, count in counts.items():
-        for character in segment:
-            characters[character] += count
+    characters = character_counts(counts)
     del characters[_SEGMENT_MARK]
     kept = {character for character, _ in characters.most_common((size - _RESERVED) // 2)}
     lines = [
