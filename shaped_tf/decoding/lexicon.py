@@ -17,7 +17,7 @@ _KINDS = 5
 _BUCKETS = 2**59
 _ROW_STEP = 2**35 + 53
 _EXACT = 2**59  # Added to the hash of a word whose case counts.
-_SYMBOLS = ("-", "--", "\u2013", "\u2014", "&", "|", "/", "+", "\u2264", "\u2265")
+_SYMBOLS = ("-", "--", "\u2013", "\u2014", "&", "|", "+", "\u2264", "\u2265")
 """They may stand alone between spaces."""
 
 
