@@ -11,10 +11,10 @@ from typing import Any
 
 from shaped_tf import api, results
 from shaped_tf.__main__ import COMMANDS
-from shaped_tf.adaptation.config import AddStyleOptions
+from shaped_tf.adaptation.config import AddStyleOptions, UpdateOptions
 from shaped_tf.client import Client
 from shaped_tf.common import runtime
-from shaped_tf.common.options import Options, field_types
+from shaped_tf.common.options import Options, Phrases, field_types
 from shaped_tf.decoding.config import DecodeOptions
 from shaped_tf.evaluation.config import EvaluateOptions
 from shaped_tf.experiments.config import SET_BY_EXPERIMENT, ExperimentOptions
@@ -67,6 +67,7 @@ _KEYWORDS = [
     ),
     Keywords("TrainKeywords", "`train`", [TrainOptions, ModelConfig], paths=_PATHS),
     Keywords("AddStyleKeywords", "`add_style`", [AddStyleOptions], ["InputKeywords"]),
+    Keywords("UpdateKeywords", "`update`", [UpdateOptions], ["InputKeywords"]),
     Keywords("PredictKeywords", "`predict` and `distill`", [], ["DecodeKeywords", "InputKeywords"]),
     Keywords("EvaluateKeywords", "`evaluate`", [EvaluateOptions], ["PredictKeywords"]),
     Keywords(
@@ -106,7 +107,8 @@ def _entries(keywords: Keywords) -> Iterator[str]:
         for field in dataclasses.fields(cls):
             if not field.metadata or field.name in keywords.without:
                 continue
-            kind = field_types(cls)[field.name].__name__
+            hint = field_types(cls)[field.name]
+            kind = "Sequence[str]" if hint == Phrases else hint.__name__
             if choices := field.metadata["choices"]:
                 kind = 'Literal["' + '", "'.join(choices) + '"]'
             if field.name in keywords.paths:

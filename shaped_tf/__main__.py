@@ -17,6 +17,7 @@ COMMANDS = (
     "export",
     "serve",
     "add_style",
+    "update",
     "distill",
     "experiment",
     "segment",

@@ -1,4 +1,4 @@
-"""Teaches a trained model a new style from a few hundred pairs, in a new model directory."""
+"""Teaches a trained model a new style from its pairs or its titles, in a new model directory."""
 
 import sys
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ def make_command() -> cli.Command:
     command.flag("model_dir", "The trained model, which is left as it is.", required=True)
     command.flag(
         "input",
-        "Records with a source and a target. If they have several styles, those of --style.",
+        "Pairs, or titles alone, one a line. If records have several styles, those of --style.",
         required=True,
     )
     command.flag("style", "The new style's name.", required=True)

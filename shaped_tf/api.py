@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack, cast, overload
 
 from shaped_tf import keywords, results
 from shaped_tf.adaptation import pairs as new_pairs
-from shaped_tf.adaptation.config import AddStyleOptions
+from shaped_tf.adaptation.config import AddStyleOptions, UpdateOptions
 from shaped_tf.common import destination, extras, runtime, storage
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.common.options import reject_unknown
@@ -19,7 +19,7 @@ from shaped_tf.decoding.config import DecodeOptions
 from shaped_tf.evaluation import inputs
 from shaped_tf.evaluation.config import EvaluateOptions
 from shaped_tf.experiments.config import SET_BY_EXPERIMENT, ExperimentOptions
-from shaped_tf.models.card import read_card
+from shaped_tf.models.card import ModelCard, read_card
 from shaped_tf.models.config import ModelConfig
 from shaped_tf.morphology.config import CompareOptions, SegmentOptions
 from shaped_tf.morphology.corpus import Corpus
@@ -27,6 +27,7 @@ from shaped_tf.preparation.config import PrepareOptions
 from shaped_tf.records.files import Files, expand
 from shaped_tf.records.readers import read_records
 from shaped_tf.records.record import Fields, Record, tidy
+from shaped_tf.records.writing.output import OutputFile
 from shaped_tf.serving.config import ExportOptions, ServeOptions
 from shaped_tf.training import inheritance
 from shaped_tf.training.cluster import roles
@@ -114,6 +115,30 @@ def add_style(
     return cast(results.AddedStyle, added)
 
 
+def update(
+    model_dir: Path,
+    data_dir: Path,
+    output_dir: Path,
+    input: Files | None = None,
+    corrections: Files | None = None,
+    **options: Unpack[keywords.UpdateKeywords],
+) -> results.Update:
+    """Writes a copy of a model that has learned from new pairs, or is unchanged if that is better.
+
+    Options: `UpdateOptions` and `Fields`, which applies to `input`.
+    """
+    started = time.monotonic()
+    reject_unknown(options, UpdateOptions, Fields)
+    settings = UpdateOptions(**UpdateOptions.pick(options))
+    styles = ModelCard.read(model_dir).config.styles
+    lessons = new_pairs.read_lessons(input, corrections, Fields(**Fields.pick(options)), styles)
+    runtime.start_tensorflow()
+    from shaped_tf.adaptation import updating
+
+    folders = os.fspath(model_dir), os.fspath(data_dir), os.fspath(output_dir)
+    return cast(results.Update, updating.update(*folders, lessons, settings, started))
+
+
 def load(model: "Path | Headliner") -> "Headliner":
     """Opens a model directory, an export, or a folder of exports (the newest version)."""
     if not isinstance(model, str | os.PathLike):
@@ -135,19 +160,27 @@ def predict(
     batch_size: int | None = None,
     verifier: str | None = None,
     skip_bad: bool = False,
+    output: Path | None = None,
     **options: Unpack[keywords.PredictKeywords],
 ) -> Iterator[tuple[Record, "Result"]]:
-    """Streams each record of `input` with its headline. Options: `DecodeOptions` and `Fields`."""
+    """Streams each record of `input` with its headline. Options: `DecodeOptions` and `Fields`.
+
+    With `output`, it first writes them all to that file, in the format of its suffix.
+    """
     reject_unknown(options, DecodeOptions, Fields)
     DecodeOptions.check(options)
     required = ("source", "target") if score_targets else ("source",)
     fields, files = Fields(**Fields.pick(options)), expand(input)
+    file = OutputFile(output, files) if output else None
     headliner = load(model)
     records = read_records(files, _left_to(headliner, fields), required, skip_bad=skip_bad)
     from shaped_tf.inference.streaming import headline_records
+    from shaped_tf.inference.titling import title
 
     given = {"prefix": prefix, "attention": attention, "batch_size": batch_size}
     decoding = {"verifier": verifier, **DecodeOptions.pick(options)}
+    if file:
+        return iter(title(headliner, records, file, style, score_targets, **given, **decoding))
     return headline_records(headliner, records, style, score_targets, **given, **decoding)
 
 

@@ -77,6 +77,27 @@ class Client:
         """Gives the n best headlines, with attention."""
         return self._each("alternatives", text, style=style)
 
+    def suggest(
+        self,
+        text: str,
+        style: str = "",
+        *,
+        suggestions: int = 0,
+        max_chars: int = 0,
+        prefix: str = "",
+        include: Sequence[str] = (),
+        exclude: Sequence[str] = (),
+        style_strength: float = -1.0,
+    ) -> Row:
+        """Gives `headlines` under an editor's controls. `style` may be a blend, as "a=3,b=1"."""
+        numbers = {
+            "suggestions": suggestions,
+            "max_chars": max_chars,
+            "style_strength": style_strength,
+        }
+        lists = {"include": _lines(include), "exclude": _lines(exclude)}
+        return self._each("suggest", text, style=style, prefix=prefix, **numbers, **lists)
+
     def classify(self, text: str) -> dict[str, float]:
         """Gives each style's probability."""
         row = self._each("classify", text)
@@ -111,8 +132,7 @@ class Client:
         texts = [text] if isinstance(text, str) else text
         rows = self.predict(signature, [{"text": lead, **others} for lead in texts])
         for row in rows:
-            if "unsupported" in row:
-                row["unsupported"] = _unpadded(row["unsupported"])
+            row |= {name: _unpadded(row[name]) for name in ("unsupported", "unmet") if name in row}
         return rows[0] if isinstance(text, str) else rows
 
     def _call(self, suffix: str, body: Row | None = None) -> Row:
@@ -133,6 +153,10 @@ class Client:
             raise ServerError(
                 f"Cannot reach {self._url}: {getattr(error, 'reason', error)}"
             ) from error
+
+
+def _lines(phrases: Sequence[str]) -> str:
+    return phrases if isinstance(phrases, str) else "".join(f"{phrase}\n" for phrase in phrases)
 
 
 def _unpadded(values: list[Any]) -> list[Any]:

@@ -26,6 +26,10 @@ class DecodeKeywords(TypedDict, total=False):
 
     beam_size: int | None
     n_best: int | None
+    suggestions: int | None
+    include: Sequence[str] | None
+    exclude: Sequence[str] | None
+    style_strength: float | None
     beam_patience: int | None
     min_style_weight: float | None
     length_penalty: float | None
@@ -127,6 +131,8 @@ class TrainKeywords(TypedDict, total=False):
     classifier_units: int | None
     classifier_gradient: Literal["all", "own"] | None
     copy: bool | None
+    length_input: bool | None
+    style_adapters: bool | None
     max_source_length: int | None
     max_target_length: int | None
     dropout: float | None
@@ -144,6 +150,16 @@ class AddStyleKeywords(InputKeywords, total=False):
     valid_share: float | None
     max_takeover: float | None
     tune: Literal["private", "all"] | None
+    seed: int | None
+
+
+class UpdateKeywords(InputKeywords, total=False):
+    """The options of `update`."""
+
+    max_steps: int | None
+    max_minutes: float | None
+    learning_rate: float | None
+    correction_weight: int | None
     seed: int | None
 
 
@@ -202,6 +218,8 @@ class ExperimentKeywords(TypedDict, total=False):
     classifier_units: int | None
     classifier_gradient: Literal["all", "own"] | None
     copy: bool | None
+    length_input: bool | None
+    style_adapters: bool | None
     max_source_length: int | None
     max_target_length: int | None
     dropout: float | None
@@ -213,6 +231,9 @@ class ExperimentKeywords(TypedDict, total=False):
     bootstrap_seed: int | None
     style_leads: int | None
     beam_size: int | None
+    include: Sequence[str] | None
+    exclude: Sequence[str] | None
+    style_strength: float | None
     beam_patience: int | None
     min_style_weight: float | None
     length_penalty: float | None

@@ -1,9 +1,8 @@
 """Writes a headline for each record or line of the input, in order."""
 
-import dataclasses
 import sys
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING
 
 from shaped_tf import api
 from shaped_tf.common import cli
@@ -13,8 +12,6 @@ from shaped_tf.records.record import BadRecord, Fields, Record
 
 if TYPE_CHECKING:
     from shaped_tf.inference.headliner import Result
-
-T = TypeVar("T")
 
 
 def _weights(text: str) -> dict[str, float]:
@@ -27,32 +24,32 @@ def _weights(text: str) -> dict[str, float]:
         ) from None
 
 
-def _as_json(record: Record, result: "Result", values: cli.Values) -> dict[str, Any]:
-    written = dataclasses.asdict(result)
-    if values.get("n_best", 1) == 1:
-        del written["alternatives"]
-    return record.with_results({name: v for name, v in written.items() if v is not None})
-
-
-def _advised(results: Iterator[T]) -> Iterator[T]:
+def _results(values: cli.Values) -> Iterator[tuple[Record, "Result"]]:
     try:
-        yield from results
+        yield from api.predict(**values)
     except BadRecord as bad:
         raise ShapedError(f"{bad} --skip_bad passes over such records.") from bad
 
 
 def _predict(values: cli.Values) -> None:
+    to_file = bool(values.get("output"))
     jsonl = values.pop("output_format", "text") == "jsonl"
-    if not jsonl and (values.get("n_best", 1) > 1 or values.get("attention")):
-        raise ShapedError("--n_best and --attention need --output_format=jsonl.")
+    several = max(values.get("n_best", 1), values.get("suggestions", 1)) > 1
+    if not (jsonl or to_file) and (several or values.get("attention")):
+        raise ShapedError(
+            "--suggestions, --n_best and --attention need --output_format=jsonl or --output."
+        )
     if "style_weights" in values:
         if "style" in values:
             raise ShapedError("Give --style or --style_weights, not both.")
         values["style"] = _weights(values.pop("style_weights"))
     values.setdefault("input", "-")
-    for record, result in _advised(api.predict(**values)):
+    for record, result in _results(values):
+        if to_file:
+            continue
         if jsonl:
-            cli.print_json(_as_json(record, result, values))
+            listed = several or len(result.alternatives) > 1
+            cli.print_json(record.with_results(result.to_dict(listed)))
         elif result.target_log_prob is not None:
             cli.print_text(f"{result.target_log_prob:.4f}" if record.source else "")
         else:
@@ -64,6 +61,11 @@ def make_command() -> cli.Command:
     command = cli.Command("predict", __doc__)
     command.flag("model", "A model directory or an export.", required=True)
     command.flag("input", "Records, or plain text with one lead a line.", default="-")
+    command.flag(
+        "output",
+        "An .xlsx, .csv, .tsv, .parquet or .jsonl file for the input's rows with their headlines. "
+        "A run that is cut short resumes.",
+    )
     command.flag("style", "Overrides the records' styles. Empty means the mixture.")
     command.flag("style_weights", "Blends styles instead, as in wire=0.7,tabloid=0.3.")
     command.flag("prefix", "Words that every headline starts with.")

@@ -57,6 +57,21 @@ class AddedStyle(TypedDict):
     validation: dict[str, float]
     classifier: dict[str, float]
     minutes: float
+    from_titles: bool
+    against_mixture: dict[str, float]
+    writes_as_mixture: bool
+
+
+class Update(TypedDict):
+    """What `update` found. `kept` is "new" or "old", and `worse` says why if it is "old"."""
+
+    kept: str
+    worse: list[str]
+    pairs: int
+    corrections: int
+    new_templates: list[str]
+    comparison: list[dict[str, Any]]
+    minutes: float
 
 
 class DistilledCounts(TypedDict):

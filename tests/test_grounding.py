@@ -141,7 +141,7 @@ def test_a_limit_splits_nothing(headliner, value, limit):
     known = {w for record in synthetic.records(400) for w in words(record["target"])}
     for text, headline in all_headlines(headliner, leads, searches=SEARCHES[:2], **limit):
         assert_values_whole(text, headline)
-        assert set(words(headline)) - {""} <= {*words(text), *known, *english.FUNCTION}, headline
+        assert set(words(headline)) <= {*words(text), *known, *english.FUNCTION}, headline
         assert len(headline) <= limit.get("max_chars", 999)
 
 

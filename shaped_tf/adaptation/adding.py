@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import logging
 import os
+import random
 import tempfile
 import time
 from typing import Any
@@ -12,19 +13,20 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from shaped_tf.adaptation import recognition, surgery
+from shaped_tf.adaptation import borrowing, noising, recognition, scratch_data, surgery
+from shaped_tf.adaptation.borrowing import Borrowed
 from shaped_tf.adaptation.config import AddStyleOptions
 from shaped_tf.common import destination, storage
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.data import pipeline
 from shaped_tf.data.prepared import PreparedData
+from shaped_tf.inference import loading
 from shaped_tf.inference.probing import wording_of
 from shaped_tf.models import directory, objective
-from shaped_tf.models.card import MODEL_DIRECTORY, WEIGHTS, ModelCard
+from shaped_tf.models.card import MODEL_DIRECTORY, WEIGHTS, DataSummary, ModelCard
 from shaped_tf.models.config import ModelConfig
 from shaped_tf.models.exemplars import Exemplars
 from shaped_tf.models.shaped import Shaped
-from shaped_tf.preparation import samples, steps
 from shaped_tf.preparation.config import PrepareOptions
 from shaped_tf.reading.reader import Reading
 from shaped_tf.records.record import Record, name_key
@@ -50,28 +52,51 @@ def add_style(
     check_empty()
     old, exemplars = directory.load(model_dir), Exemplars.read(model_dir)
     config, wording = old.model.config, wording_of(model_dir, old)
-    reading = Reading.read(model_dir)
+    titles, has_texts = [pair.target for pair in pairs], bool(pairs[0].source)
     with tempfile.TemporaryDirectory() as scratch:
-        data = _prepare(pairs, old, reading, scratch, options)
+        data = _prepare(model_dir, scratch, pairs, wording, options)
         keys = [name_key(name) for name in config.styles]
         start = (
             keys.index(name_key(options.start_from))
             if options.start_from
             else _nearest(old.model, data)
         )
-        logger.info("Starting %s from %s.", style, config.styles[start])
-        features = Exemplars.draw(old.model, data).features[:, : exemplars.features.shape[1]]
-        odds = recognition.fit(exemplars, features, options.max_takeover)
-        learned = _learn(old, wording, start, data, scratch, options, started)
-        fixed = wording_of(os.path.join(scratch, _MODEL)).fixed.get(style, [])
+        folder = os.path.join(scratch, _MODEL)
+        _write_start(old, wording, start, data, folder, options.seed)
+        borrowed: Borrowed | None = None
+        against_mixture: dict[str, float] = {}
+        if has_texts or borrowing.follow_a_template(titles):
+            logger.info("Starting %s from %s.", style, config.styles[start])
+            _learn(old.model_card, data, folder, options, started)
+        else:
+            borrowed = borrowing.from_titles(titles, old.model_card)
+        if has_texts and data.pairs("valid"):
+            borrowed, against_mixture = _judge(model_dir, folder, data, pairs)
+        learned, fixed = directory.load(folder), wording_of(folder).fixed.get(style, [])
         words = KnownWords.of(data.known_words().keys, len(config.styles))
+        features = Exemplars.draw(old.model, data).features[:, : exemplars.features.shape[1]]
+    odds = recognition.never(features.shape[1])
+    if has_texts and not borrowed:
+        odds = recognition.fit(exemplars, features, options.max_takeover)
+    features = features if has_texts else features[:0]  # Made-up texts stand for no real ones.
+    if borrowed:
+        logger.warning(
+            "%s will write the mixture's words, at its own length and in its own case: %s.",
+            style,
+            "its own branch was no better" if has_texts else "its titles follow no template",
+        )
+        if options.tune == "all":  # The mixture is that of the old weights.
+            learned = learned._replace(model=surgery.single_style(old.model, start, style))
 
     summary = {
         "started_from": config.styles[start],
         "pairs": len(pairs),
+        "from_titles": not has_texts,
         "tuned": options.tune,
-        "step": learned.model_card.step,
-        "validation": learned.model_card.validation,
+        "step": learned.model_card.step or 0,
+        "validation": learned.model_card.validation or {},
+        "against_mixture": against_mixture,
+        "writes_as_mixture": bool(borrowed),
         "classifier": {"recall": odds.recall, "takeover": odds.takeover},
     }
     with destination.whole_folder(output_dir, MODEL_DIRECTORY, check_empty) as folder:
@@ -80,13 +105,14 @@ def add_style(
         directory.write_vocabulary(folder, old.vocabulary, old.known_words.joined(words))
         # More ordinary words would change what the old styles write.
         directory.write_wording(folder, wording.joined(Wording(fixed={style: fixed})))
-        reading.write(folder)
+        Reading.read(model_dir).write(folder)
         numbers = np.full(len(features), len(config.styles), np.int32)
         Exemplars(*map(np.concatenate, zip(exemplars, (features, numbers), strict=True))).write(
             folder
         )
         parameters = sum(array.size for array in weights.values())
-        _grown_card(old.model_card, learned.model_card, parameters, summary).write(folder)
+        card = _grown_card(old.model_card, learned.model_card, parameters, summary)
+        (_borrowing_card(card, borrowed) if borrowed else card).write(folder)
     return {"style": style, **summary, "minutes": round((time.monotonic() - started) / 60, 2)}
 
 
@@ -102,23 +128,20 @@ def _check(model_dir: str, style: str, start_from: str) -> None:
 
 
 def _prepare(
-    pairs: list[Record],
-    old: directory.Trained,
-    reading: Reading,
-    scratch: str,
-    options: AddStyleOptions,
+    model_dir: str, scratch: str, pairs: list[Record], wording: Wording, options: AddStyleOptions
 ) -> PreparedData:
-    path, data_dir = (os.path.join(scratch, name) for name in ("pairs.jsonl", "data"))
-    storage.write_bytes(path, samples.to_jsonl(pairs))
     settings = PrepareOptions(
         valid_share=options.valid_share, max_valid_pairs=_MOST_VALID_PAIRS, seed=options.seed
     )
-    config = old.model.config
-    limits = {"source": config.max_source_length, "target": config.max_target_length}
-    steps.prepare(
-        [path], data_dir, [], settings, limits, old.vocabulary, warn=False, reading=reading
+    if pairs[0].source:
+        return scratch_data.prepare(model_dir, scratch, pairs, [], settings)
+    noiser = noising.Noiser([pair.target for pair in pairs], wording.ordinary, options.seed)
+    titles = random.Random(options.seed).sample(pairs, len(pairs))
+    held_out = min(round(options.valid_share * len(titles)), _MOST_VALID_PAIRS)
+    valid = noiser.pairs(titles[:held_out], _MOST_VALID_PAIRS) if held_out else []
+    return scratch_data.prepare(
+        model_dir, scratch, noiser.pairs(titles[held_out:]), valid, settings
     )
-    return PreparedData.open(data_dir)
 
 
 def _nearest(model: Shaped, data: PreparedData) -> int:
@@ -134,32 +157,32 @@ def _nearest(model: Shaped, data: PreparedData) -> int:
     return min(range(len(config.styles)), key=loss)
 
 
-def _learn(
-    old: directory.Trained,
-    wording: Wording,
-    start: int,
-    data: PreparedData,
-    scratch: str,
-    options: AddStyleOptions,
-    started: float,
-) -> directory.Trained:
-    """Trains a model of the new style alone, as `train` would."""
-    keras.utils.set_random_seed(options.seed)
-    single, folder = (
-        surgery.single_style(old.model, start, data.styles[0]),
-        os.path.join(scratch, _MODEL),
-    )
+def _write_start(
+    old: directory.Trained, wording: Wording, start: int, data: PreparedData, folder: str, seed: int
+) -> None:
+    """Writes a model of the new style alone, which writes as style `start` does."""
+    keras.utils.set_random_seed(seed)
+    single = surgery.single_style(old.model, start, data.styles[0])
     storage.makedirs(folder)
     storage.write_arrays(os.path.join(folder, WEIGHTS), surgery.arrays(single))
     directory.write_vocabulary(
         folder, old.vocabulary, old.known_words._replace(since=0 * old.known_words.since)
     )
     directory.write_wording(folder, wording)
-    dataclasses.replace(old.model_card, config=single.config, length_penalties=None).write(folder)
+    train = data.stats["train"]
+    summary = DataSummary(**{name: train[name] for name in ("pairs", "styles", "target_words")})
+    unknown = dict.fromkeys(("length_penalties", "step", "validation"))
+    card = dataclasses.replace(old.model_card, **unknown)  # type: ignore[arg-type]
+    dataclasses.replace(card, config=single.config, data=summary).write(folder)
 
+
+def _learn(
+    old: ModelCard, data: PreparedData, folder: str, options: AddStyleOptions, started: float
+) -> None:
+    """Trains that model, as `train` would."""
     max_steps = options.max_steps or int(np.clip(data.pairs("train") // 4, 200, 500))
     training = TrainOptions(
-        pretrained=old.model_card.training.get("pretrained", ""),
+        pretrained=old.training.get("pretrained", ""),
         tune=options.tune,
         max_steps=max_steps,
         max_minutes=options.max_minutes,
@@ -175,11 +198,24 @@ def _learn(
         patience=8,
         seed=options.seed,
     )
-    flags = ModelConfig.pick({**single.config.to_dict(), "dropout": options.dropout})
+    flags = ModelConfig.pick({**old.config.to_dict(), "dropout": options.dropout})
     summary = roles.run_task(data.directory, folder, flags, training, started)
     if summary["stopped_by"].startswith("SIG"):
         raise KeyboardInterrupt
-    return directory.load(folder)
+
+
+def _judge(
+    model_dir: str, folder: str, data: PreparedData, pairs: list[Record]
+) -> tuple[Borrowed | None, dict[str, float]]:
+    """Gives what to borrow if the branch in `folder` is no better, and both sides' ROUGE-L."""
+    old, held_out = loading.load(model_dir), list(pipeline.records(data, "valid"))
+    card = ModelCard.read(folder)  # The branch is judged under the options that it will have.
+    dataclasses.replace(card, decoding=old.options).write(folder)
+    own = borrowing.scores(loading.load(folder), held_out, data.styles[0])
+    mixture = borrowing.scores(old, held_out)
+    if borrowing.is_beaten(own, mixture, data.pairs("train")):
+        return None, {"style": float(own.mean()), "mixture": float(mixture.mean())}
+    return borrowing.from_pairs(old, pairs)
 
 
 def _grown_card(
@@ -195,3 +231,14 @@ def _grown_card(
         length_penalties={**(old.length_penalties or {}), **(new.length_penalties or {})},
         added={**(old.added or {}), style: summary},
     )
+
+
+def _borrowing_card(card: ModelCard, borrowed: Borrowed) -> ModelCard:
+    style = card.config.styles[-1]
+    penalties = {name: p for name, p in (card.length_penalties or {}).items() if name != style}
+    if borrowed.length_penalty is not None:
+        penalties[style] = borrowed.length_penalty
+    config = dataclasses.replace(
+        card.config, borrowing=card.config.borrowing | {style: borrowed.case}
+    )
+    return dataclasses.replace(card, config=config, length_penalties=penalties)

@@ -1,4 +1,4 @@
-"""The options of `add_style`."""
+"""The options of `add_style` and `update`."""
 
 import dataclasses
 
@@ -35,3 +35,20 @@ class AddStyleOptions(Options):
         choices=("private", "all"),
     )
     seed: int = option(0, "Seeds the split, the weights and the order.", least=0, most=2**31 - 2)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class UpdateOptions(Options):
+    """How to learn from new pairs."""
+
+    max_steps: int | None = option(
+        None, "Steps to take. By default, more with more pairs.", least=1
+    )
+    max_minutes: float = option(5.0, "The most wall time for training.", least=1e-3)
+    learning_rate: float | None = option(
+        None, "The peak learning rate. By default 0.0005, or 0.003 for a new template.", least=0
+    )
+    correction_weight: int = option(
+        4, "How many new pairs a correction counts for.", least=1, most=100
+    )
+    seed: int = option(0, "Seeds the split and the order.", least=0, most=2**31 - 2)

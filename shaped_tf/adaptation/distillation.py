@@ -16,7 +16,7 @@ from shaped_tf.records.record import Record
 
 LEADS_PER_PART = 512
 _PART = re.compile(r"part-(\d+)-[0-9a-f]{8}\.jsonl")
-_LATER = ("grounded", "caution", "min_confidence")
+_LATER = ("grounded", "caution", "min_confidence", "suggestions", "include", "exclude")
 logger = logging.getLogger(__name__)
 
 

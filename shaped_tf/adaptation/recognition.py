@@ -48,3 +48,8 @@ def fit(old: Exemplars, new: np.ndarray, max_takeover: float) -> Odds:
     weights = model.fit(features, is_new).coef_[0] / spread
     bias = float(model.intercept_[0] - mean @ weights + shift)
     return Odds(weights, bias, float((scores[is_new] + shift > 0).mean()), takeover(shift))
+
+
+def never(width: int) -> Odds:
+    """Makes the odds of a style that is used only when it is asked for."""
+    return Odds(np.zeros(width), -30.0, 0.0, 0.0)

@@ -19,8 +19,9 @@ def arrays(model: Shaped) -> Arrays:
 def single_style(model: Shaped, start: int, name: str) -> Shaped:
     """Makes a model of one added style, which writes as style `start` of `model` does."""
     config = model.config
-    single = Shaped(dataclasses.replace(config, styles=(name,), added_styles=1), dtype="float32")
-    places = {"private": start, "adapter": start - (len(config.styles) - config.added_styles)}
+    alone = dataclasses.replace(config, styles=(name,), added_styles=1, borrowing={})
+    single = Shaped(alone, dtype="float32")
+    places = {"private": start, "adapter": start - (len(config.styles) - config.adapted_styles)}
     weights, old = arrays(single), arrays(model)
     for key in weights:
         place = places.get(key.partition("/")[0])

@@ -2,7 +2,6 @@
 
 import dataclasses
 import io
-import json
 import logging
 import os
 import sys
@@ -11,8 +10,9 @@ from typing import Any, NamedTuple
 
 from absl import flags
 
+from shaped_tf.common import storage
 from shaped_tf.common.errors import ShapedError
-from shaped_tf.common.options import Options, field_types
+from shaped_tf.common.options import Options, Phrases, field_types
 
 _DEFINERS: dict[type, Callable[..., Any]] = {
     str: flags.DEFINE_string,
@@ -77,9 +77,10 @@ class Command:
         for field in dataclasses.fields(cls):
             if field.metadata and field.name not in without:
                 help, choices = field.metadata["help"], field.metadata["choices"]
-                self.flag(
-                    field.name, help, kinds[field.name], default=field.default, choices=choices
-                )
+                kind, default = kinds[field.name], field.default
+                if kind == Phrases:
+                    kind, default = str, None
+                self.flag(field.name, help, kind, default=default, choices=choices)
 
     def parse(self, argv: Sequence[str]) -> Values:
         """Returns the flags that were given."""
@@ -160,8 +161,5 @@ def print_text(text: str) -> None:
 
 
 def print_json(value: Any) -> None:
-    """Writes one line of JSON, escaping the characters that some readers take for line ends."""
-    line = json.dumps(value, ensure_ascii=False)
-    for separator in "\x85\u2028\u2029":
-        line = line.replace(separator, f"\\u{ord(separator):04x}")
-    print_text(line)
+    """Writes one line of JSON."""
+    print_text(storage.json_line(value))

@@ -2,12 +2,23 @@
 
 import dataclasses
 import math
+import re
 import types
 import typing
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Self
 
 from shaped_tf.common.errors import ShapedError
+
+Phrases = Sequence[str]
+"""An option that is a list in Python, and one string with commas on the command line."""
+
+
+def phrases(value: Phrases) -> tuple[str, ...]:
+    """Lists a `Phrases` option's distinct phrases. A comma between digits parts nothing."""
+    if isinstance(value, str):
+        value = value.splitlines() if "\n" in value else re.split(r",(?!\d)|(?<!\d),", value)
+    return tuple(dict.fromkeys(" ".join(phrase.split()) for phrase in value if phrase.strip()))
 
 
 def option(
@@ -77,7 +88,11 @@ def reject_unknown(values: Mapping[str, Any], *classes: type[Options]) -> None:
 
 def _check(field: dataclasses.Field[Any], kind: type, value: Any) -> None:
     least, most, choices = (field.metadata[key] for key in ("least", "most", "choices"))
-    if not isinstance(value, (int, float) if kind is float else kind):
+    if kind == Phrases:
+        if isinstance(value, Collection) and all(isinstance(phrase, str) for phrase in value):
+            return
+        wanted = "a list of strings"
+    elif not isinstance(value, (int, float) if kind is float else kind):
         wanted = f"of type {kind.__name__}"
     elif isinstance(value, float) and not math.isfinite(value):
         wanted = "a finite number"

@@ -108,6 +108,14 @@ def write_json(path: PathLike, value: Any, indent: int | None = 2) -> None:
     write_text(path, json.dumps(value, indent=indent, ensure_ascii=False) + "\n")
 
 
+def json_line(value: Any) -> str:
+    """Gives one line of JSON, escaping the characters that some readers take for line ends."""
+    line = json.dumps(value, ensure_ascii=False)
+    for separator in "\x85\u2028\u2029":
+        line = line.replace(separator, f"\\u{ord(separator):04x}")
+    return line
+
+
 def read_json(path: PathLike) -> dict[str, Any]:
     """Reads a file that holds one JSON object."""
     content = read_bytes(path)

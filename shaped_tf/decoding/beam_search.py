@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from shaped_tf.data.pipeline import lengths
-from shaped_tf.decoding import search
+from shaped_tf.decoding import pressing, required, search
 from shaped_tf.decoding.grounding import DANGLING_COST, Progress
 from shaped_tf.decoding.search import (
     IMPOSSIBLE,
@@ -19,7 +19,6 @@ from shaped_tf.decoding.speller import FREE
 from shaped_tf.text import tokens
 
 _SPARE_PIECES = 4  # Looked at beyond one for each beam, in place of those that are barred.
-_WORD_CHARACTERS = 12
 _LAST_RESORT = -1e5
 """Added to the rank of an ending that is used only when the constraints allow no other."""
 
@@ -77,6 +76,8 @@ class _Candidates(NamedTuple):
     """`[batch, beams, count, forms]`."""
     log_prob: tf.Tensor
     """The same, and `IMPOSSIBLE` where barred."""
+    lean: tf.Tensor
+    """The same: what pressing the style adds to a rank."""
     words: tf.Tensor
     """`[batch, beams, count]`."""
     end_log_prob: tf.Tensor
@@ -85,12 +86,17 @@ class _Candidates(NamedTuple):
     """`[batch, beams]`, whether the last word may end here."""
 
 
-def beam_search(stepper: Stepper, rules: Constraints, beam: Beam) -> Hypotheses:
+def beam_search(
+    stepper: Stepper, rules: Constraints, beam: Beam, skipped: tf.Tensor | None = None
+) -> Hypotheses:
     """Finds each row's best headlines, of which the first `n_best` count.
 
     Every live hypothesis is scored as ending at every step. A row's best headline is settled once
     `patience` finished ones beat its best live hypothesis, ended at no cost, and the row stops
     when `n_best` do too. So the best depends neither on the rest of the batch nor on `n_best`.
+
+    Args:
+        skipped: `[batch]`, the rows that get no headline.
     """
     batch, beams = tf.size(rules.max_chars), beam.size
     zeros = tf.zeros([batch, beams], tf.int32)
@@ -104,7 +110,9 @@ def beam_search(stepper: Stepper, rules: Constraints, beam: Beam) -> Hypotheses:
         parent=zeros,
         progress=rules.grounding.start(beams) if rules.grounding else (),
     )
-    none = Hypotheses(draft.ids, nothing, nothing)
+    places = tf.maximum(beams, beam.n_best)
+    unfilled = tf.fill([batch, places], IMPOSSIBLE)
+    none = Hypotheses(tf.zeros([batch, places, 0], tf.int32), unfilled, unfilled)
 
     def padded(found: Hypotheses) -> Hypotheses:
         ids = found.ids[:, :, : rules.max_length]
@@ -123,12 +131,16 @@ def beam_search(stepper: Stepper, rules: Constraints, beam: Beam) -> Hypotheses:
         indices, rows = tf.nest.map_structure(lambda x: tf.gather(x, left), (indices, now.rows))
         return _Round(indices, _Search(now.step, rows, state), results)
 
-    rows = _Rows(tf.zeros([batch, 1], tf.bool), tf.fill([batch, 1], -IMPOSSIBLE), alive, none)
+    done = tf.zeros([batch], tf.bool) if skipped is None else skipped
+    rows = _Rows(done[:, None], tf.fill([batch, 1], -IMPOSSIBLE), alive, none)
     start = _Round(
         tf.range(batch), _Search(tf.constant(0), rows, stepper.start(beams)), padded(none)
     )
     ids, log_prob, rank = search.loop(lambda r: tf.size(r.indices) > 0, narrow, start).results
-    usable = (rank > _LAST_RESORT / 2) | (tf.range(beams) == 0)
+    last_resort = (tf.range(places) == 0) & (rank > IMPOSSIBLE / 2)
+    if rules.wishes:
+        last_resort &= ~rules.wishes.is_optional[:, None]
+    usable = (rank > _LAST_RESORT / 2) | last_resort
     score = rules.score(log_prob, lengths(ids))
     return Hypotheses(
         tf.where(usable[..., None], ids, tokens.PAD),
@@ -159,7 +171,8 @@ class _Searcher:
         forced = rules.forced()[:, :, None, None]
         self._forced_pieces = tf.where(forced > 0, forced // forms, -1)
         # Under a prefix, candidate 1 is its piece in its one form, and all others are barred.
-        is_forced_candidate = tf.range(self._count + 2) == 1
+        self._exact = 1 + (tf.shape(rules.wishes.required.keys)[1] if rules.wishes else 0)
+        is_forced_candidate = tf.range(1 + self._count + self._exact) == 1
         self._no_form_row, self._one_form_row = size, size + 1
         forced_rows = self._one_form_row + forced % forms
         self._forced_costs = tf.where(is_forced_candidate, forced_rows, self._no_form_row)
@@ -183,13 +196,18 @@ class _Searcher:
     def _advance(self, now: _Search) -> _Search:
         step, (done, ceiling, alive, _), state = now
         distribution, state = self._step(alive.last, alive.parent, state)
-        candidates = self._propose(distribution, alive, step)
-        candidates, ranked_end = tf.cond(
+        may_end, wished = True, alive.draft.ids[:, :, :0]
+        if self._rules.wishes:
+            may_end, wished = self._rules.wishes.status(alive.draft.ids)
+        candidates = self._propose(distribution, alive, wished, step)
+        candidates, pressed = tf.cond(
             self._budgeted,
             lambda: _within_budget(candidates, alive.draft, self._rules, step),
-            lambda: (candidates, candidates.end_log_prob),
+            lambda: (candidates, tf.zeros_like(candidates.whole)),
         )
-        finished = self._finish(candidates, ranked_end, now)
+        if self._rules.is_planned is not None:
+            pressed |= self._rules.is_planned[:, None]
+        finished = self._finish(candidates, pressed, may_end, now)
         alive, step = self._extend(candidates, alive, step), step + 1
 
         best = tf.reduce_max(alive.rank, axis=1, keepdims=True)
@@ -202,9 +220,12 @@ class _Searcher:
         return _Search(step, _Rows(done, ceiling, alive, finished), state)
 
     def _propose(
-        self, distribution: search.Distribution, alive: _Alive, step: tf.Tensor
+        self, distribution: search.Distribution, alive: _Alive, wished: tf.Tensor, step: tf.Tensor
     ) -> _Candidates:
-        """Lists END, the likeliest pieces or just the prefix's next token, and then the guide."""
+        """Lists END, the likeliest pieces or just the prefix's next token, and then exact tokens.
+
+        Those are the `wished` ones, which go on with the required phrases, and the guide.
+        """
         forms, grounding = self._rules.forms, self._rules.grounding
         forced = tf.gather(self._forced_pieces, step)
         free = forced < 0
@@ -212,51 +233,56 @@ class _Searcher:
         guide = tf.zeros_like(alive.last)
         if grounding and alive.progress:
             guide = grounding.guide(alive.progress)[0]
-        guide = tf.expand_dims(guide, 2)
-        pieces = tf.concat([self._end, pieces, guide // forms], axis=2)
+        exact = tf.concat([wished, tf.expand_dims(guide, 2)], axis=2)
+        pieces = tf.concat([self._end, pieces, exact // forms], axis=2)
         allowed, words, whole = self._rules.admit(alive.draft, pieces)
-        log_probs = search.log(distribution.token_probs(pieces))
-        guide_row = tf.where(guide > 0, self._one_form_row + guide % forms, self._no_form_row)
+        log_probs, lean = pressing.apply(distribution, pieces, self._rules)
+        exact_rows = tf.where(exact > 0, self._one_form_row + exact % forms, self._no_form_row)
         costs = tf.where(allowed, pieces, self._no_form_row)
-        costs = tf.concat([costs[:, :, :-1], guide_row], axis=2)
+        costs = tf.concat([costs[:, :, : self._count + 1], exact_rows], axis=2)
         costs = tf.gather(
             self._form_costs, tf.where(free, costs, tf.gather(self._forced_costs, step))
         )
         words = tf.where(free, words, tf.constant(FREE, tf.int64))
         ids = tf.gather(self._ids, pieces)
-        return _Candidates(ids, log_probs + costs, words, log_probs[:, :, 0, 0], whole)
+        return _Candidates(ids, log_probs + costs, lean, words, log_probs[:, :, 0, 0], whole)
 
-    def _finish(self, candidates: _Candidates, ranked_end: tf.Tensor, now: _Search) -> Hypotheses:
+    def _finish(
+        self, candidates: _Candidates, pressed: tf.Tensor, may_end: tf.Tensor | bool, now: _Search
+    ) -> Hypotheses:
         """Offers each live hypothesis, ended here, to the finished ones."""
         step, (done, ceiling, alive, finished), _ = now
         whole, dangles = candidates.whole, tf.zeros_like(candidates.whole)
+        # Where the budget forces an early end, the model's reluctance to stop counts for less.
+        # Otherwise a garbled headline that fits would beat the beginning of a sound one.
+        ranked_end = tf.where(pressed, 0.3, 1.0) * candidates.end_log_prob
+        ranked_end += candidates.lean[:, :, 0, 0]
         if (grounding := self._rules.grounding) and alive.progress:
-            cost = grounding.ending_cost(alive.progress, candidates.end_log_prob)
+            cost = grounding.ending_cost(alive.progress, candidates.end_log_prob, pressed)
             whole &= cost > IMPOSSIBLE / 2
             dangles = whole & (cost <= -DANGLING_COST)
             ranked_end += tf.where(whole, cost, 0.0)
         rank = (alive.rank + ranked_end) * tf.gather(self._scales, step)
         costs = (tf.gather(table, step) for table in (self._whole_costs, self._cut_costs))
         rank += tf.where(whole, *costs) + tf.where(dangles, _LAST_RESORT, 0.0)
-        refused = done | (alive.rank < IMPOSSIBLE / 2) | (rank > ceiling)
+        refused = done | (alive.rank < IMPOSSIBLE / 2) | (rank > ceiling) | tf.logical_not(may_end)
         rank = tf.where(refused, IMPOSSIBLE, rank)
 
         offers = Hypotheses(alive.draft.ids, alive.log_prob + candidates.end_log_prob, rank)
         ids, log_prob, rank = (tf.concat(pair, 1) for pair in zip(finished, offers, strict=True))
-        rank, best = tf.math.top_k(rank, self._beams)
+        rank, best = tf.math.top_k(rank, tf.shape(finished.score)[1])
         ids, log_prob = (tf.gather(values, best, batch_dims=1) for values in (ids, log_prob))
         return Hypotheses(tf.pad(ids, [[0, 0], [0, 0], [0, 1]]), log_prob, rank)
 
     def _extend(self, candidates: _Candidates, alive: _Alive, step: tf.Tensor) -> _Alive:
         """Keeps the best continuations."""
         grounding, forced = self._rules.grounding, tf.gather(self._forced_pieces, step) >= 0
-        ids, log_probs, words = self._shortlist(candidates)
+        ids, log_probs, lean, words = self._shortlist(candidates)
         ranks = log_probs
         if grounding and alive.progress:
             ranks, review = grounding.ranks(alive.progress, ids, log_probs, candidates.end_log_prob)
             ranks = tf.where(forced, log_probs, ranks)
-        totals = tf.reshape(tf.expand_dims(alive.rank, 2) + ranks, self._by_row)
-        rank, best = tf.math.top_k(totals, self._beams)
+        totals, best = self._select(alive, ids, ranks + lean)
         parent = best // tf.shape(ids)[2]
         places = best + tf.shape(totals)[1] * tf.range(self._batch)[:, None]
 
@@ -276,23 +302,42 @@ class _Searcher:
         return _Alive(
             draft=draft.extended(last, word, self._rules.forms),
             log_prob=tf.maximum(inherited(alive.log_prob) + chosen(log_probs), IMPOSSIBLE),
-            rank=tf.maximum(rank, IMPOSSIBLE),
+            rank=tf.maximum(chosen(totals), IMPOSSIBLE),
             last=last,
             parent=parent,
             progress=progress,
         )
 
-    def _shortlist(self, candidates: _Candidates) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-        """Gives the ids, log-probabilities and words of each beam's best tokens and its guide."""
+    def _select(
+        self, alive: _Alive, ids: tf.Tensor, ranks: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """Gives each row's continuations their ranks, `[batch, any]`, and picks the next beams."""
+        totals, wishes = tf.expand_dims(alive.rank, 2) + ranks, self._rules.wishes
+        if not wishes:
+            totals = tf.reshape(totals, self._by_row)
+            return totals, tf.math.top_k(totals, self._beams).indices
+        costs, progress = wishes.review(alive.draft.ids, ids)
+        totals = tf.reshape(totals + costs, self._by_row)
+        return totals, tf.cond(
+            self._exact > 1,
+            lambda: required.share_out(totals, ids, progress, self._beams),
+            lambda: tf.math.top_k(totals, self._beams).indices,
+        )
+
+    def _shortlist(self, candidates: _Candidates) -> tuple[tf.Tensor, ...]:
+        """Gives the first four fields of each beam's best tokens, and of its exact ones."""
         forms, flat = self._rules.forms, tf.stack([self._batch, self._beams, -1])
-        ids, log_probs = (tf.reshape(values, flat) for values in candidates[:2])
-        others, guide = tf.split(log_probs, [-1, forms], axis=2)
-        listed = tf.shape(others)[2]
-        best = tf.math.top_k(others, tf.minimum(self._beams, listed)).indices
-        best = tf.concat([best, listed + tf.math.top_k(guide, 1).indices], axis=2)
+        ids, log_probs, lean = (tf.reshape(values, flat) for values in candidates[:3])
+        listed = (1 + self._count) * forms
+        best = tf.math.top_k(
+            (log_probs + lean)[:, :, :listed], tf.minimum(self._beams, listed)
+        ).indices
+        exact = tf.math.top_k(candidates.log_prob[:, :, 1 + self._count :], 1).indices[..., 0]
+        best = tf.concat([best, listed + forms * tf.range(self._exact) + exact], axis=2)
         return (
             tf.gather(ids, best, batch_dims=2),
             tf.gather(log_probs, best, batch_dims=2),
+            tf.gather(lean, best, batch_dims=2),
             tf.gather(candidates.words, best // forms, batch_dims=2),
         )
 
@@ -300,7 +345,7 @@ class _Searcher:
 def _within_budget(
     candidates: _Candidates, draft: Draft, rules: Constraints, step: tf.Tensor
 ) -> tuple[_Candidates, tf.Tensor]:
-    """Applies `max_chars`. Also gives the log-probability of END as it counts in ranking."""
+    """Applies `max_chars`. Also gives `Constraints.is_pressed`."""
     flat = tf.concat([tf.shape(candidates.whole), [-1]], axis=0)
     ids, log_prob = (tf.reshape(values, flat) for values in candidates[:2])
     used = rules.used_characters(draft.ids)
@@ -313,8 +358,5 @@ def _within_budget(
     whole |= candidates.end_log_prob >= tf.reduce_max(log_prob, axis=2)
     whole |= rules.max_chars[:, None] <= 0
     fitting = tf.reshape(tf.where(over, IMPOSSIBLE, log_prob), tf.shape(candidates.log_prob))
-    # Where the budget forces an early end, the model's reluctance to stop counts for less.
-    # Otherwise a garbled headline that fits would beat the beginning of a sound one.
-    share = tf.where(rules.over_budget(used + _WORD_CHARACTERS), 0.3, 1.0)
     within = candidates._replace(log_prob=fitting, whole=candidates.whole & whole)
-    return within, share * candidates.end_log_prob
+    return within, rules.is_pressed(draft.ids)

@@ -1,9 +1,16 @@
 """How to search for a headline."""
 
 import dataclasses
+from collections.abc import Sequence
+from typing import Any
 
 from shaped_tf.common.errors import ShapedError
-from shaped_tf.common.options import Options, option
+from shaped_tf.common.options import Options, option, phrases
+
+MOST_SUGGESTIONS = 5
+MOST_STRENGTH = 3
+MOST_INCLUDED = 8
+MOST_EXCLUDED_BYTES = 2**17
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -12,6 +19,26 @@ class DecodeOptions(Options):
 
     beam_size: int = option(4, "Hypotheses kept at each step. 1 is greedy.", least=1, most=1024)
     n_best: int = option(1, "Headlines to return for each lead.", least=1, most=1024)
+    suggestions: int = option(
+        1,
+        "Headlines for each lead that differ in their words, as those of n_best hardly do. "
+        "Each takes a search of its own.",
+        least=1,
+        most=MOST_SUGGESTIONS,
+    )
+    include: Sequence[str] = option(
+        (), f"Up to {MOST_INCLUDED} phrases, with commas, that a headline must have."
+    )
+    exclude: Sequence[str] = option(
+        (), "Phrases, with commas, that it must not have. They add to those that an export stores."
+    )
+    style_strength: float = option(
+        1.0,
+        "How hard beam search presses the style's case, fillers and marks. 0 evens them out over "
+        "the styles, and above 1 trades truth for style.",
+        least=0,
+        most=MOST_STRENGTH,
+    )
     beam_patience: int = option(
         3,
         "Stop once this many ended headlines beat every unfinished one. "
@@ -36,7 +63,7 @@ class DecodeOptions(Options):
     min_length: int = option(1, "The fewest tokens in a headline.", least=0, most=1024)
     max_length: int = option(48, "The most tokens in a headline.", least=1, most=1024)
     max_chars: int = option(
-        0, "End on a whole word within this many characters. 0: no limit.", least=0, most=2**30
+        0, "Write a whole headline within this many characters. 0: no limit.", least=0, most=2**30
     )
     no_repeat_ngram: int = option(
         0, "Never write the same run of this many subwords twice. 0: allow.", least=0, most=1024
@@ -65,7 +92,31 @@ class DecodeOptions(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        for name in ("include", "exclude"):
+            object.__setattr__(self, name, phrases(getattr(self, name)))
+        if len(self.include) > MOST_INCLUDED:
+            raise ShapedError(f"include takes {MOST_INCLUDED} phrases, not {len(self.include)}.")
+        if len("\n".join(self.exclude).encode(errors="ignore")) > MOST_EXCLUDED_BYTES:
+            raise ShapedError(f"exclude takes {MOST_EXCLUDED_BYTES:,} bytes of phrases at most.")
+        if self.suggestions > 1 and self.n_best > 1:
+            raise ShapedError("Give suggestions or n_best, not both.")
         if self.min_length > self.max_length:
             raise ShapedError(f"min_length {self.min_length} is over max_length {self.max_length}.")
         if self.n_best > self.beam_size and not self.sample:
             raise ShapedError(f"n_best {self.n_best} needs a beam_size of {self.n_best} or more.")
+
+    @property
+    def headlines(self) -> int:
+        """The most that a lead gets."""
+        return max(self.n_best, self.suggestions)
+
+    def for_request(self, **changes: Any) -> "DecodeOptions":
+        """Applies a request to a model's defaults, whose bans it can only add to."""
+        stored = self
+        if changes.get("n_best") or changes.get("suggestions"):
+            stored = self.replace(n_best=1, suggestions=1)
+        asked = stored.replace(**changes)
+        return asked.replace(exclude=(*self.exclude, *asked.exclude))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**super().to_dict(), "include": [*self.include], "exclude": [*self.exclude]}

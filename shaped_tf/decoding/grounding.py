@@ -27,8 +27,9 @@ _NO_WORD = "\x02"  # No word begins so, and so a headline cannot start in the mi
 _NUMBER = rf"(?:.*-)?{english.any_of(english.NUMBERS)}(?:-.*)?"
 _OPEN_QUOTATION = rf"{values.OPENING}*'.*"
 _CLOSED_QUOTATION = rf".*[^ '(\[]'{values.CLOSING}*"
-_STRAY_QUOTE = rf"[^']*[^'sS]'{values.CLOSING}*"
+_STRAY_QUOTE = rf"(?:[^']*[^'sS]|.*'|[^'].*'[sS])'{values.CLOSING}*"
 _LOOSE_END = r".*[,;:(\[<=>&|/\-\x{2013}\x{2014}]|" + f"(?i:{english.any_of(english.LINKS)})"
+_CUT_END = f"{_LOOSE_END}|.*'s|[^'].*s'|(?i:{english.any_of(english.UNFINISHED)})"
 
 
 class Progress(NamedTuple):
@@ -153,14 +154,21 @@ class Grounding(NamedTuple):
         needed = (progress.copying | is_byte) & (longest > 0) & is_text
         return tf.where(needed, token, tokens.PAD), needed & is_byte & (longest > 1)
 
-    def ending_cost(self, progress: Progress, end_log_prob: tf.Tensor) -> tf.Tensor:
-        """Gives what to add to the log-probability of END, `[batch, beams]`."""
+    def ending_cost(
+        self, progress: Progress, end_log_prob: tf.Tensor, pressed: tf.Tensor
+    ) -> tf.Tensor:
+        """Gives what to add to the log-probability of END, `[batch, beams]`.
+
+        Args:
+            pressed: Where a limit is near, so that a wish to end says nothing of the words.
+        """
         unsure = end_log_prob < np.log(_SURE)
         dangling = tf.strings.regex_full_match(progress.unit, _LOOSE_END) & unsure
+        dangling |= tf.strings.regex_full_match(progress.unit, _CUT_END) & pressed
         dangling |= progress.brackets != 0
         cost = progress.owed - DANGLING_COST * tf.cast(dangling, tf.float32)
         cut = tf.gather(self.jumps.ending, progress.place, batch_dims=1)
-        cost -= self.caution * cut * _doubt(end_log_prob)
+        cost -= cut * tf.where(pressed, 1.0, self.caution * _doubt(end_log_prob))
         return tf.where(self.enforced, tf.where(progress.whole, cost, BARRED), 0.0)
 
     def review(self, progress: Progress, ids: tf.Tensor, log_probs: tf.Tensor) -> Review:
@@ -196,6 +204,8 @@ class Grounding(NamedTuple):
         cost -= (
             self.caution * doubt * self.jumps.costs(progress.landing, tf.gather(tables.pieces, ids))
         )
+        flourish = tf.where(tf.gather(tables.is_flourish, ids), _doubt(log_probs), 0.0)
+        cost -= tf.sign(self.caution) * _GUESS_COST * flourish
         cost = tf.where(leaves & (as_ordinary == ABSENT), BARRED, cost)
         cost = tf.where(self.enforced, cost, 0.0)
         return Review(cost, longer, core, in_text, as_filler, as_ordinary, leaves, so_far)
@@ -216,6 +226,7 @@ class Grounding(NamedTuple):
         whole = supported | (ordinary & ~matches(chosen.core, _NUMBER) & ~is_colon)
         whole &= ~matches(chosen.unit, _OPEN_QUOTATION) | matches(chosen.unit, _CLOSED_QUOTATION)
         whole &= ~matches(chosen.unit, _STRAY_QUOTE)
+        whole &= ~matches(chosen.unit, f"{values.CLOSING}+") | (chosen.log_prob > np.log(_GUESS))
         owes = ~(supported | chosen.added | forced)
         same = tf.gather(self.tables.pieces, token[..., None]) == self.pieces[:, None]
         run = (tf.roll(before.run, 1, axis=2) + 1) * tf.cast(same, tf.int32)

@@ -90,12 +90,16 @@ def sample(stepper: Stepper, rules: Constraints, sampler: Sampler, count: tf.Ten
         token_prob = tf.gather(form_probs, token % rules.forms, batch_dims=2)
         progress = now.progress
         if rules.grounding and progress:
-            ending_cost = rules.grounding.ending_cost(progress, search.log(end_probs[..., 0]))
+            end_log_prob, pressed = search.log(end_probs[..., 0]), rules.is_pressed(now.draft.ids)
+            ending_cost = rules.grounding.ending_cost(progress, end_log_prob, pressed)
+            if rules.wishes:
+                is_banned = rules.wishes.ends_banned(now.draft.ids)
+                ending_cost = tf.where(is_banned, search.IMPOSSIBLE, ending_cost)
             whole &= ending_cost > -DANGLING_COST
             chosen = _Choice(token, token_prob, word)
             others = _substitutes(distribution, pieces, probs, now, rules, rules.grounding)
             chosen, progress = _grounded(
-                chosen, others, progress, rules.grounding, end_probs[..., 0], forced > 0
+                chosen, others, now, rules, end_log_prob, ending_cost, forced > 0
             )
             token, token_prob, word = chosen
             piece = token // rules.forms
@@ -179,23 +183,28 @@ def _substitutes(
 def _grounded(
     drawn: _Choice,
     substitutes: _Choice,
-    progress: Progress,
-    grounding: Grounding,
-    end_prob: tf.Tensor,
+    now: _Search,
+    rules: Constraints,
+    end_log_prob: tf.Tensor,
+    ending_cost: tf.Tensor,
     forced: tf.Tensor,
 ) -> tuple[_Choice, Progress]:
     """Keeps each drawn token unless grounding prefers a substitute, and ends if it bars all."""
+    progress, grounding = now.progress, rules.grounding
+    assert progress
+    assert grounding
     listed = tf.nest.map_structure(
         lambda first, rest: tf.concat([first[..., None], rest], axis=2), drawn, substitutes
     )
     log_probs = tf.where(listed.prob < 0, search.IMPOSSIBLE, search.log(tf.abs(listed.prob)))
-    end_log_prob = search.log(end_prob)
     ranks, review = grounding.ranks(progress, listed.token, log_probs, end_log_prob)
     # The drawn token counts as the likeliest, so only a cost can displace it.
     first = tf.reduce_max(log_probs, axis=2, keepdims=True) + review.cost[:, :, :1]
     ranks = tf.concat([first + 1e-3, ranks[:, :, 1:]], axis=2)
     ends = listed.token // tokens.FORMS == tokens.END
-    ranks += tf.where(ends, grounding.ending_cost(progress, end_log_prob)[..., None], 0.0)
+    ranks += tf.where(ends, ending_cost[..., None], 0.0)
+    if rules.wishes:
+        ranks += rules.wishes.review(now.draft.ids, listed.token)[0]
     best = tf.where(forced, 0, tf.argmax(ranks, 2, tf.int32))
     chosen, review = tf.nest.map_structure(
         lambda values: tf.gather(values, best, batch_dims=2), (listed, review)

@@ -8,11 +8,13 @@ import tensorflow as tf
 from shaped_tf.data.pipeline import lengths
 from shaped_tf.decoding.grounding import Grounding
 from shaped_tf.decoding.speller import Speller
+from shaped_tf.decoding.wishes import Wishes
 from shaped_tf.text import tokens
 
 IMPOSSIBLE = -1e9
 TINY = 1e-30
 """Added to a probability before its logarithm is taken."""
+_WORD_CHARACTERS = 12
 
 
 class Distribution(Protocol):
@@ -23,6 +25,9 @@ class Distribution(Protocol):
 
     def token_probs(self, pieces: tf.Tensor) -> tf.Tensor:
         """Gives each form's probability for `[batch, beams, count]` pieces, on a last axis."""
+
+    def contrast(self, pieces: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Gives `token_probs`, and what they would be in an even mixture of rival styles."""
 
 
 SearchStep = Callable[[tf.Tensor, tf.Tensor, Any], tuple[Distribution, Any]]
@@ -95,6 +100,11 @@ class Constraints(NamedTuple):
     prefix: tf.Tensor
     """`[batch, any]` tokens, padded with 0. They must fit `max_chars`."""
     grounding: Grounding | None = None
+    wishes: Wishes | None = None
+    is_planned: tf.Tensor | None = None
+    """`[batch]`, where the model has been given a length to aim for."""
+    pressing: tf.Tensor | None = None
+    """`[batch]`. Beam search multiplies probabilities by this power of their `contrast`'s ratio."""
 
     @property
     def forms(self) -> int:
@@ -109,6 +119,9 @@ class Constraints(NamedTuple):
             max_chars=tf.gather(self.max_chars, rows),
             prefix=tf.gather(self.prefix, rows),
             grounding=self.grounding and self.grounding.take(rows),
+            wishes=self.wishes and self.wishes.take(rows),
+            is_planned=None if self.is_planned is None else tf.gather(self.is_planned, rows),
+            pressing=None if self.pressing is None else tf.gather(self.pressing, rows),
         )
 
     def forced(self) -> tf.Tensor:
@@ -137,6 +150,10 @@ class Constraints(NamedTuple):
         """Tells which of `[batch, ...]` character counts are too many."""
         limit = tf.reshape(self.max_chars, [-1] + [1] * (characters.shape.rank - 1))
         return (limit > 0) & (characters > limit)
+
+    def is_pressed(self, ids: tf.Tensor) -> tf.Tensor:
+        """Tells which `[batch, beams, step]` drafts have no room for a long word."""
+        return self.over_budget(self.used_characters(ids) + _WORD_CHARACTERS)
 
     def follows_word(self, ids: tf.Tensor) -> tf.Tensor:
         """Tells before which tokens a headline may be cut."""
@@ -177,8 +194,12 @@ class Hypotheses(NamedTuple):
         Search also counts what grounding charges, so a riskier headline may be the likelier.
         """
         capped = self._replace(score=tf.minimum(self.score, self.score[:, :1]))
-        order = tf.math.top_k(capped.score, tf.shape(capped.score)[1]).indices
-        return Hypotheses(*(tf.gather(values, order, batch_dims=1) for values in capped))
+        return capped.by(capped.score)
+
+    def by(self, merit: tf.Tensor) -> "Hypotheses":
+        """Orders them by a `[batch, count]` merit, highest first."""
+        order = tf.math.top_k(merit, tf.shape(merit)[1]).indices
+        return Hypotheses(*(tf.gather(values, order, batch_dims=1) for values in self))
 
 
 def penalized(log_prob: tf.Tensor, length: tf.Tensor, penalty: tf.Tensor) -> tf.Tensor:

@@ -13,6 +13,8 @@ from shaped_tf.text.vocabulary import Vocabulary
 from shaped_tf.text.wording import Wording, can_be_ordinary
 
 _LOWER_CASE = r"[a-z]+(?:-[a-z]*)*(?:'[a-z][a-z]?)?"
+_LETTER = regex.compile(r"[\pL\pN]")
+_FLOURISH = regex.compile(rb"[?!]|\.\.|\xe2\x80\xa6")
 
 
 class Tables(NamedTuple):
@@ -31,7 +33,11 @@ class Tables(NamedTuple):
     """Whether it starts a word of its own, with no space before it."""
     is_pause: tf.Tensor
     """Whether it is a comma or the like, before which a word is whole."""
+    is_telling: tf.Tensor
+    """Whether it has a letter or a digit, and is not a filler by itself."""
     is_colon: tf.Tensor
+    is_flourish: tf.Tensor
+    """Whether it is a mark such as "?", with which any run of words passes for a headline."""
     brackets: tf.Tensor
     """How many more it opens than it closes."""
     is_byte: tf.Tensor
@@ -52,6 +58,7 @@ class Tables(NamedTuple):
         pieces = np.arange(len(surfaces)) // tokens.FORMS
         fillers = {word.encode() for word in english.FUNCTION}
         is_filler = np.array([surface.strip().lower() in fillers for surface in surfaces])
+        has_letters = np.array([bool(_LETTER.search(s.decode(errors="ignore"))) for s in surfaces])
         is_glued = np.array([surface[:1].isalpha() for surface in surfaces])
         ordinary, unlisted = set(wording.ordinary), _LOWER_CASE
         if vocabulary.cased:
@@ -67,7 +74,9 @@ class Tables(NamedTuple):
             starts_claim=tf.constant(vocabulary.starts_word & ~is_filler),
             fuses=tf.constant(vocabulary.starts_segment[pieces] & is_glued),
             is_pause=tf.constant([surface in (b",", b":", b";", b".") for surface in surfaces]),
+            is_telling=tf.constant(~is_filler & has_letters),
             is_colon=tf.constant([surface.endswith(b":") for surface in surfaces]),
+            is_flourish=tf.constant([bool(_FLOURISH.search(surface)) for surface in surfaces]),
             brackets=tf.constant([s.count(b"(") - s.count(b")") for s in surfaces]),
             is_byte=tf.constant(np.isin(pieces, vocabulary.byte_pieces)),
             fillers=lexicon.of_fillers(),

@@ -9,7 +9,7 @@ from shaped_tf.experiments.systems import SYSTEMS
 SET_BY_EXPERIMENT = (
     *("warm_start", "only_style", "style_input", "calibrate", "patience", "valid_steps"),
     *("strategy", "local_workers", "local_ps", "peer_timeout", "startup_timeout"),
-    *("ignore_style", "uniform_mixture", "n_best", "entity_tags"),
+    *("ignore_style", "uniform_mixture", "n_best", "suggestions", "entity_tags"),
     *("tune", "pretrained", "pretrained_rate"),
 )
 """Options of the other commands that an experiment does not take."""

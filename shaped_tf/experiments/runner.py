@@ -24,7 +24,7 @@ from shaped_tf.models.config import ModelConfig
 from shaped_tf.preparation import samples
 from shaped_tf.records import tagging
 from shaped_tf.training.cluster import roles
-from shaped_tf.training.config import PRESETS, TrainOptions, default_dropout
+from shaped_tf.training.config import EXTENSIONS, PRESETS, TrainOptions, default_dropout
 from shaped_tf.training.schedule import Budget
 
 FORMAT_VERSION = 1
@@ -63,6 +63,7 @@ class Runner:
             "dropout": default_dropout(corpus.data.pairs("train")),
             "min_support": 0.0,  # The paper's systems learn from every pair.
             **PRESETS[flags.get("preset", "small")],
+            **dict.fromkeys(EXTENSIONS, False),
             **flags,
             # Every system takes all its steps, and none gets a length penalty by style.
             **{"patience": 0, "calibrate": False, "valid_steps": 2**31},
@@ -149,7 +150,8 @@ class Runner:
         model, summaries = self._loaded[key]
         options = EvaluateOptions(**EvaluateOptions.pick(self._flags))
         # Grounding would hide what the systems differ in.
-        decoding = {"grounded": False, **DecodeOptions.pick(self._flags)}
+        # A mixture is Eq. 8 exactly, as the uniform one is.
+        decoding = {"grounded": False, "min_style_weight": 0.0, **DecodeOptions.pick(self._flags)}
         tests = trial.score(model, system, corpus, options, decoding)
         result = {"format_version": FORMAT_VERSION, "seed": seed, "training": summaries, **tests}
         if name in _WITH_TEXTS and seed == self._training.get("seed", 0):

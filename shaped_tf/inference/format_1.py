@@ -7,8 +7,6 @@ from shaped_tf.decoding import lexicon
 from shaped_tf.text import values
 from shaped_tf.text.values import Units
 
-SETTINGS_LACKED = ("grounded", "caution")
-
 
 def is_format_1(functions: object) -> bool:
     """Tells whether an `Inference` was loaded from such an export."""

@@ -10,17 +10,22 @@ import tensorflow as tf
 from shaped_tf.checking import confidence
 from shaped_tf.data import pipeline
 from shaped_tf.decoding import grounding, lexicon, search
-from shaped_tf.decoding.beam_search import Beam, beam_search
+from shaped_tf.decoding.banned import Banned
+from shaped_tf.decoding.earlier import Earlier
 from shaped_tf.decoding.lexicon import FixedWording, WordSet
-from shaped_tf.decoding.sampling import Sampler, sample
+from shaped_tf.decoding.passes import Order
 from shaped_tf.decoding.speller import Speller
 from shaped_tf.decoding.tables import Tables
+from shaped_tf.decoding.wishes import Wishes
+from shaped_tf.inference import finding, mixing
+from shaped_tf.inference.choosing import Chooser
+from shaped_tf.inference.phrasing import Phrasing
 from shaped_tf.inference.request import PENALTIES, REQUEST, SCALAR, STRINGS, TOKENS, WEIGHTS
 from shaped_tf.inference.stepper import ModelStepper
 from shaped_tf.models.prediction import Routes
 from shaped_tf.models.shaped import Encoded, Shaped
 from shaped_tf.reading.reader import MAX_BYTES, Reader, Reading
-from shaped_tf.text import bounds, segments, stems, tokens, values
+from shaped_tf.text import bounds, casing, segments, stems, tokens, values
 from shaped_tf.text.spelling import KnownWords
 from shaped_tf.text.tokenizer import Tokenizer
 from shaped_tf.text.vocabulary import Vocabulary
@@ -85,8 +90,11 @@ class Inference(tf.Module):
         self._tokenize = _graph(self._clean_tokens, [STRINGS])
         self._offered = _graph(self._offered_words, [STRINGS, WEIGHTS])
         self._judge = _graph(self._judge_headlines, [STRINGS, _KEYS, _STRING_ROWS, WEIGHTS])
-        self.search = _graph(self._search, REQUEST)
-        self.sample = _graph(self._sample, REQUEST)
+        self.search = _graph(functools.partial(self._generate, finding.by_search), REQUEST)
+        self.sample = _graph(functools.partial(self._generate, finding.by_sampling), REQUEST)
+        # It is much quicker to trace. In a closure it stays out of exports, which it would swell.
+        plain = _graph(functools.partial(self._generate, finding.plainly), REQUEST)
+        self.plain_search = lambda *request: plain(*request)
         self.classify = _graph(self._classify, [STRINGS])
         self.score = _graph(self._score, [STRINGS, WEIGHTS, STRINGS, PENALTIES, SCALAR])
         self.check = _graph(self._check, [STRINGS, WEIGHTS, STRINGS, SCALAR])
@@ -117,27 +125,9 @@ class Inference(tf.Module):
         with self._weights():
             return tf.nn.softmax(self._encode(self.read(text)["passage"])[0].style_logits)
 
-    def _search(self, *request: Any) -> Tensors:
-        beam = Beam(*(request[-1][name] for name in ("count", "n_best", "beam_patience")))
-
-        def find(stepper: search.Stepper, rules: search.Constraints) -> search.Hypotheses:
-            return beam_search(stepper, rules, beam).first(beam.n_best).by_score()
-
-        return self._generate(find, *request)
-
-    def _sample(self, *request: Any) -> Tensors:
-        text, settings = request[0], request[-1]
-        keys = tf.strings.to_hash_bucket_fast(
-            segments.single_spaced(segments.valid_utf8(text)), 2**62
-        )
-        seeds = tf.stack([keys, tf.zeros_like(keys) + settings["seed"]], axis=1)
-        sampler = Sampler(settings["temperature"], settings["top_k"], settings["top_p"], seeds)
-        draw = functools.partial(sample, sampler=sampler, count=settings["count"])
-        return self._generate(draw, *request)
-
     def _generate(
         self,
-        find: Callable[..., search.Hypotheses],
+        find: Callable[[finding.Job], search.Hypotheses],
         text: tf.Tensor,
         style_weights: tf.Tensor,
         max_chars: tf.Tensor,
@@ -146,47 +136,77 @@ class Inference(tf.Module):
         settings: Mapping[str, tf.Tensor],
     ) -> Tensors:
         model, seen = self._model(), self.read(text)
-        passage = seen["passage"]
+        passage, grounded = seen["passage"], settings["grounded"] & self._grounds
+        read = values.first_bytes(passage, _BYTES_PER_TOKEN * model.config.max_source_length)
+        phrasing, wishes, order = Phrasing.empty(tf.size(text)), None, None
+        if find is not finding.plainly:
+            banned = Banned.of(settings["exclude"], read)
+            limits = max_chars, settings["max_length"]
+            phrasing = Phrasing.of(
+                read, prefix, settings["include"], banned, *limits, self._tokenize
+            )
+            nothing = phrasing.required.ids[:, :0]
+            tables = self._grounding_tables()
+            wishes = Wishes.of(tables, phrasing.required, banned, Earlier(nothing, nothing))
+            order = Order(
+                settings["n_best"], settings["suggestions"], phrasing.topic, phrasing.label
+            )
         with self._weights():
-            encoded, lengths = self._encode(passage, given := _normalized(style_weights))
-            mixture = _mixture(given, encoded, settings["min_style_weight"])
-            last = tf.reduce_max(tf.where(mixture > 0, tf.range(tf.shape(mixture)[1]), 0), axis=1)
-            words = last, self._known_words, self._known_since, self._starts_segment, self._unspaced
-            speller = Speller.of(encoded.source // tokens.FORMS, *words, settings["whole_words"])
-            grounded = settings["grounded"] & self._grounds
-            read = values.first_bytes(passage, _BYTES_PER_TOKEN * model.config.max_source_length)
+            encoded, lengths = self._encode(passage, given := mixing.normalized(style_weights))
+            mixture = mixing.mixture(given, encoded, settings["min_style_weight"], model.config)
+            pressing = mixing.pressing(given, settings["style_strength"], settings["emphasis"])
             offered = self._offered(read, mixture)
+            # Search may write a required phrase, but the text does not support it for that.
+            writable = tf.cond(
+                tf.reduce_any(phrasing.joined != ""),
+                lambda: self._offered(read + " . " + phrasing.joined, mixture),
+                lambda: offered,
+            )
             rules = search.Constraints(
-                search.TokenTables(*self._tables),
-                speller,
-                settings["min_length"],
-                settings["max_length"],
-                settings["no_repeat_ngram"],
-                tf.linalg.matvec(mixture, penalties),
-                max_chars,
-                tf.cond(
-                    tf.reduce_any(prefix != ""),
-                    lambda: self._tokenize(_whole_words_within(prefix, max_chars)),
-                    lambda: tf.zeros([tf.size(prefix), 0], tf.int32),
-                ),
-                grounding.Grounding.of(
+                tables=search.TokenTables(*self._tables),
+                speller=self._speller(encoded, phrasing, mixture, settings["whole_words"]),
+                min_length=settings["min_length"],
+                max_length=settings["max_length"],
+                no_repeat_ngram=settings["no_repeat_ngram"],
+                length_penalty=mixing.length_penalty(given, mixture, penalties),
+                max_chars=max_chars,
+                prefix=phrasing.prefix,
+                grounding=grounding.Grounding.of(
                     self._grounding_tables(),
-                    WordSet(offered),
+                    WordSet(writable),
                     encoded.source,
                     grounded,
                     settings["caution"],
                 ),
+                wishes=wishes,
+                pressing=pressing,
             )
-            found = find(ModelStepper(model, encoded, mixture), rules)
+            rivals = tf.where(pressing[:, None] == 0, mixture, mixing.rivals(encoded, model.config))
+            chooser = Chooser(
+                model,
+                encoded,
+                mixture,
+                rules.length_penalty,
+                self._tokenizer.detokenize,
+                lambda *scored: self._judge(read, offered, *scored)["confidence"],
+            )
+            stepper = ModelStepper(model, encoded, mixture, rivals)
+            found = find(finding.Job(text, stepper, rules, settings, chooser, order))
         blank = (lengths == 0) | (grounded & ~stems.has_content(read))
         blank = blank[:, None]
         first = tf.range(tf.shape(found.score)[1]) == 0
         ids = tf.where(blank[..., None], tokens.PAD, found.ids)
         headlines = segments.single_spaced(self._tokenizer.detokenize(ids))
-        headlines = tf.where(grounded, bounds.corrected(headlines, read), headlines)
+        headlines = tf.where(
+            grounded, values.paired_quotes(bounds.corrected(headlines, read)), headlines
+        )
         is_long = lengths > model.config.max_source_length
+        judged = self._judge(read, offered, headlines, found.log_prob)
+        if model.config.borrowing:
+            is_cased = mixing.wants_title_case(given, model.config)[:, None]
+            headlines = tf.where(is_cased, casing.title_case(headlines), headlines)
         return {
-            **self._judge(read, offered, headlines, found.log_prob),
+            **judged,
             "headline": headlines,
             "ids": ids,
             "found": first | (~blank & (found.score > search.IMPOSSIBLE / 2)),
@@ -196,7 +216,18 @@ class Inference(tf.Module):
             "truncated": seen["cut"] | (is_long & (not self._ranks)),
             "unfamiliar": seen["unfamiliar"],
             "passage": passage,
+            "unmet": phrasing.unmet(headlines[:, 0]),
         }
+
+    def _speller(
+        self, encoded: Encoded, phrasing: Phrasing, mixture: tf.Tensor, enabled: tf.Tensor
+    ) -> Speller:
+        required = phrasing.required.ids
+        batch, phrases, length = tf.unstack(tf.shape(required), 3)
+        ids = tf.concat([encoded.source, tf.reshape(required, [batch, phrases * length])], axis=1)
+        last = tf.reduce_max(tf.where(mixture > 0, tf.range(tf.shape(mixture)[1]), 0), axis=1)
+        words = self._known_words, self._known_since, self._starts_segment, self._unspaced
+        return Speller.of(ids // tokens.FORMS, last, *words, enabled)
 
     def _score(
         self,
@@ -208,7 +239,8 @@ class Inference(tf.Module):
     ) -> Tensors:
         ids = self._tokenize(self.read_headline(headline))[:, : self._max_scored]
         aligned = self.align(text, style_weights, ids, min_style_weight)
-        log_prob, penalty = aligned["log_prob"], tf.linalg.matvec(aligned["mixture"], penalties)
+        log_prob, given = aligned["log_prob"], mixing.normalized(style_weights)
+        penalty = mixing.length_penalty(given, aligned["mixture"], penalties)
         score = search.penalized(log_prob, pipeline.lengths(ids), penalty)
         return {"log_prob": log_prob, "score": score}
 
@@ -237,9 +269,9 @@ class Inference(tf.Module):
         ids = ids[:, : tf.reduce_max(pipeline.lengths(ids))]
         with self._weights():
             encoded, _ = self._encode(
-                self.read(text)["passage"], given := _normalized(style_weights)
+                self.read(text)["passage"], given := mixing.normalized(style_weights)
             )
-            mixture = _mixture(given, encoded, min_style_weight)
+            mixture = mixing.mixture(given, encoded, min_style_weight, self._model().config)
             target = pipeline.pack_target(ids, tf.shape(ids)[1])
             forced = self._model().force(encoded, Routes.weighted(mixture), target)
         return {
@@ -255,26 +287,3 @@ class Inference(tf.Module):
 def _graph(function: Callable[..., Any], signature: list[Any]) -> Any:
     # The partial keeps TensorFlow from warning of retracing when several models are loaded.
     return tf.function(functools.partial(function), input_signature=signature, autograph=False)
-
-
-def _mixture(given: tf.Tensor, encoded: Encoded, least: tf.Tensor) -> tf.Tensor:
-    inferred = tf.nn.softmax(encoded.style_logits)
-    least = tf.minimum(least, tf.reduce_max(inferred, axis=1, keepdims=True))
-    inferred = tf.where(inferred < least, 0.0, inferred)
-    inferred /= tf.reduce_sum(inferred, axis=1, keepdims=True)
-    return tf.where(tf.reduce_sum(given, axis=1, keepdims=True) > 0, given, inferred)
-
-
-def _normalized(weights: tf.Tensor) -> tf.Tensor:
-    """Scales rows to sum to 1, or makes them 0 if they have no usable weight."""
-    weights = tf.where(tf.math.is_finite(weights) & (weights > 0), weights, 0.0)
-    weights = tf.math.divide_no_nan(weights, tf.reduce_max(weights, axis=1, keepdims=True))
-    return tf.math.divide_no_nan(weights, tf.reduce_sum(weights, axis=1, keepdims=True))
-
-
-def _whole_words_within(text: tf.Tensor, max_chars: tf.Tensor) -> tf.Tensor:
-    text = segments.clean(tf.strings.substr(text, 0, _MAX_BYTES))
-    over = (max_chars > 0) & (tf.strings.length(text, "UTF8_CHAR") > max_chars)
-    room = tf.where(over, max_chars + 1, 0)
-    head = tf.strings.substr(text, tf.zeros_like(room), room, "UTF8_CHAR")
-    return tf.where(over, tf.strings.regex_replace(head, " ?[^ ]*$", ""), text)

@@ -80,7 +80,7 @@ class Headliner:
         with_attention = options.pop("attention", False)
         batch_size = options.pop("batch_size", None)
         verifier = options.pop("verifier", None)
-        asked = self.options.replace(**options)
+        asked = self.options.for_request(**options)
         settings = verifying.whole_beam(asked) if verifier else asked
         weights = self._weights(style, len(texts))
         reranker = verifying.Reranker(verifier, asked) if verifier else None
@@ -311,6 +311,7 @@ class Headliner:
             truncated=bool(found["truncated"][i]),
             alternatives=alternatives,
             unfamiliar=bool(found["unfamiliar"][i]),
+            unmet=_listed(found["unmet"][i]),
         )
 
 

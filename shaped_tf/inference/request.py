@@ -1,10 +1,12 @@
 """Calling the search functions of an `Inference`, live or loaded from an export."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import tensorflow as tf
 
 from shaped_tf.checking.confidence import LONGEST_TEXT
+from shaped_tf.common.errors import ShapedError
 from shaped_tf.decoding.config import DecodeOptions
 from shaped_tf.inference import format_1
 from shaped_tf.models.card import AnyCard, ModelCard
@@ -30,24 +32,46 @@ _SETTINGS = {
     "grounded": tf.bool,
     "caution": tf.float32,
 }
+_CONTROLS = {
+    "include": tf.string,
+    "exclude": tf.string,
+    "suggestions": tf.int32,
+    "style_strength": tf.float32,
+}
+"""The settings that differ from row to row."""
 REQUEST = [
     STRINGS,
     WEIGHTS,
     tf.TensorSpec([None], tf.int32),
     STRINGS,
     PENALTIES,
-    {name: tf.TensorSpec([], dtype) for name, dtype in _SETTINGS.items()},
+    {name: tf.TensorSpec([], dtype) for name, dtype in _SETTINGS.items()}
+    | {name: tf.TensorSpec([None], dtype) for name, dtype in _CONTROLS.items()}
+    | {"emphasis": PENALTIES},
 ]
 """The arguments of `search` and `sample`. Stored exports depend on them."""
+RANKED = ("headline", "ids", "found", "score", "log_prob", "confidence", "unsupported")
+"""Their outputs that have a place for each of a row's headlines."""
+
+
+def as_lines(phrases: Sequence[str]) -> bytes:
+    """Writes a list of phrases as the graph reads it, so that a comma parts nothing."""
+    return "".join(f"{phrase}\n" for phrase in phrases).encode(errors="ignore")
 
 
 def penalties(options: DecodeOptions, card: AnyCard) -> tf.Tensor:
     """Gives each style's length penalty: the one asked for, or else the calibrated one, or 1."""
     card = ModelCard.of(card)
     styles, calibrated = card.config.styles, card.length_penalties or {}
+    calibrated = {**dict.fromkeys(card.config.borrowing, -1.0), **calibrated}  # The mixture's.
     if options.length_penalty is not None:
         calibrated = dict.fromkeys(styles, options.length_penalty)
     return tf.constant([calibrated.get(style, 1.0) for style in styles], tf.float32)
+
+
+def _emphasis(card: ModelCard) -> tf.Tensor:
+    stored = card.style_emphasis or {}
+    return tf.constant([stored.get(style, 1.0) for style in card.config.styles], tf.float32)
 
 
 def generate(
@@ -58,30 +82,49 @@ def generate(
     prefix: tf.Tensor,
     options: DecodeOptions,
     card: AnyCard,
+    controls: Mapping[str, tf.Tensor] | None = None,
 ) -> dict[str, tf.Tensor]:
     """Runs the search that `options` names, on an `Inference` or a loaded export.
 
+    Args:
+        controls: Each row's own `include`, `exclude`, `suggestions` and `style_strength`.
+
     Returns:
-        `headline`, `score`, `log_prob`, `confidence` and `found`, each `[batch, n_best]`; `ids` and
-        `unsupported`, `[batch, n_best, any]`; `style_probs`; and `truncated` and `unfamiliar`,
-        `[batch]`.
+        `headline`, `score`, `log_prob`, `confidence` and `found`, each `[batch, headlines]`; `ids`
+        and `unsupported`, `[batch, headlines, any]`; `style_probs`; `unmet`, `[batch, any]`; and
+        `truncated` and `unfamiliar`, `[batch]`.
     """
-    beam = options.beam_size > 1 and not options.sample
+    needs_beam = bool(controls or options.include or options.suggestions > 1)
+    needs_beam |= options.style_strength != 1
+    beam = (options.beam_size > 1 or needs_beam) and not options.sample
     values = {
         **options.to_dict(),
         "count": options.beam_size if beam else options.n_best,
         "top_k": options.top_k if options.sample else 1,
     }
     settings = {name: tf.constant(values[name], dtype) for name, dtype in _SETTINGS.items()}
-    if is_format_1 := format_1.is_format_1(functions):
-        settings = {k: v for k, v in settings.items() if k not in format_1.SETTINGS_LACKED}
+    values |= {name: as_lines(values[name]) for name in ("include", "exclude")}
+    values["style_strength"] = float(options.style_strength)
+    settings |= {name: tf.fill(tf.shape(text), values[name]) for name in _CONTROLS}
+    settings |= {"emphasis": _emphasis(ModelCard.of(card)), **(controls or {})}
     find = functions.search if beam else functions.sample
+    known = find.input_signature[-1]  # An export of an earlier release has fewer.
+    if "include" not in known and (needs_beam or options.exclude):
+        raise ShapedError(
+            "This export is too old for include, exclude, suggestions and style_strength. "
+            "Export its model again."
+        )
+    settings = {name: settings[name] for name in known}
+    is_plain = not (needs_beam or options.exclude) and tf.executing_eagerly()
+    if beam and is_plain and not tf.reduce_any((max_chars > 0) | (prefix != "")):
+        find = getattr(functions, "plain_search", find)
     outputs = find(text, style_weights, max_chars, prefix, penalties(options, card), settings)
-    if is_format_1:
+    if format_1.is_format_1(functions):
         outputs = {**outputs, **format_1.judge(text, outputs["headline"], outputs["log_prob"])}
         outputs["unfamiliar"] = tf.zeros_like(outputs["truncated"])
-    ranked = ("headline", "ids", "found", "score", "log_prob", "confidence", "unsupported")
-    outputs = {**outputs, **{name: outputs[name][:, : options.n_best] for name in ranked}}
+    outputs = {"unmet": tf.fill([tf.size(text), 1], ""), **outputs}
+    if not controls:
+        outputs |= {name: outputs[name][:, : options.headlines] for name in RANKED}
     return _withheld(outputs, options.min_confidence) if options.min_confidence else outputs
 
 

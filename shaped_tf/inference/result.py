@@ -1,6 +1,8 @@
 """What a model gives for a lead."""
 
 import dataclasses
+from collections.abc import Mapping
+from typing import Any
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,9 +52,10 @@ class Result(Alternative):
         style_probs: The classifier's view of the lead, whichever style was used.
         style_used: Empty for a mixture or a blend.
         truncated: Whether part of the text was never considered.
-        alternatives: The `n_best` headlines, this one first.
+        alternatives: The `suggestions`, or the `n_best`, by score. This one is the first.
         target_log_prob: That of the record's own target, if `predict` was asked for it.
         unfamiliar: Whether the text is not in the script or language that the model learned.
+        unmet: The phrases of `include`, or the prefix, that the headline lacks.
     """
 
     style_probs: dict[str, float]
@@ -62,6 +65,23 @@ class Result(Alternative):
     attention: Attention | None = None
     target_log_prob: float | None = None
     unfamiliar: bool = False
+    unmet: list[str] = dataclasses.field(default_factory=list)
 
     def __str__(self) -> str:
         return self.headline
+
+    def to_dict(self, alternatives: bool = True) -> dict[str, Any]:
+        """Gives the fields that are filled, ready for JSON."""
+        fields = dataclasses.asdict(self)
+        if not alternatives:
+            del fields["alternatives"]
+        return {name: value for name, value in fields.items() if value is not None}
+
+    @classmethod
+    def from_dict(cls, fields: Mapping[str, Any]) -> "Result":
+        """Undoes `to_dict`."""
+        nested: dict[str, Any] = {
+            "alternatives": [Alternative(**each) for each in fields["alternatives"]],
+            "attention": Attention(**fields["attention"]) if "attention" in fields else None,
+        }
+        return cls(**{**fields, **nested})

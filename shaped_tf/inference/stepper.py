@@ -1,5 +1,6 @@
 """The model as the `Stepper` that search drives."""
 
+import copy
 from typing import Any
 
 import tensorflow as tf
@@ -11,13 +12,23 @@ from shaped_tf.models.stepwise import State, Stepwise
 
 
 class ModelStepper:
-    """Decodes an encoded batch with `[batch, styles]` mixture weights."""
+    """Decodes an encoded batch with `[batch, styles]` mixture weights, and any to contrast."""
 
-    def __init__(self, model: Shaped, encoded: Encoded, mixture: tf.Tensor) -> None:
-        self._stepwise = Stepwise(model, encoded, Routes.weighted(mixture))
+    def __init__(
+        self, model: Shaped, encoded: Encoded, mixture: tf.Tensor, rivals: tf.Tensor | None = None
+    ) -> None:
+        routes = Routes.weighted(mixture) if rivals is None else Routes.contrasted(mixture, rivals)
+        self._stepwise = Stepwise(model, encoded, routes)
+        self._max_chars: tf.Tensor | None = None
+
+    def planning(self, max_chars: tf.Tensor) -> "ModelStepper":
+        """Gives a copy whose model is told of `[batch]` limits."""
+        planning = copy.copy(self)
+        planning._max_chars = max_chars
+        return planning
 
     def start(self, beams: tf.Tensor) -> State:
-        return self._stepwise.start(beams)
+        return self._stepwise.start(beams, self._max_chars)
 
     def step_for(self, rows: tf.Tensor, beams: tf.Tensor) -> SearchStep:
         advance, routes = self._stepwise.step_for(rows, beams)
@@ -36,5 +47,6 @@ def _gather(state: State, by_row: tf.Tensor, by_route: tf.Tensor, batch_dims: in
     def take(part: Any, indices: tf.Tensor) -> Any:
         return tf.nest.map_structure(lambda x: tf.gather(x, indices, batch_dims=batch_dims), part)
 
-    shared, private, cues = state
-    return State(take(shared, by_row), take(private, by_route), take(cues, by_row))
+    shared, private, cues, room = state
+    shared, cues, room = take((shared, cues, room), by_row)
+    return State(shared, take(private, by_route), cues, room)

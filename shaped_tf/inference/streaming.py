@@ -18,36 +18,48 @@ def headline_records(
 ) -> Iterator[tuple[Record, Result]]:
     """Yields each record with its result, in order. A `style` overrides the records' own."""
     truncated = 0
-    batch_size = options.get("batch_size")
-    for chunk in _chunks(records, batch_size):
-        leads = [record.source for record in chunk]
-        styles = [record.style if style is None else style for record in chunk]
-        results = model.generate(leads, styles, **options)
-        if score_targets:
-            targets, least = [record.target for record in chunk], options.get("min_style_weight")
-            scores = model.score(leads, targets, styles, batch_size, min_style_weight=least)
-            results = [
-                dataclasses.replace(result, target_log_prob=score)
-                for result, score in zip(results, scores, strict=True)
-            ]
+    for chunk in chunks(records, options.get("batch_size")):
+        results = headline_chunk(model, chunk, style, score_targets, **options)
         truncated += sum(result.truncated for result in results)
         yield from zip(chunk, results, strict=True)
     warn_truncated(model, truncated)
+
+
+def headline_chunk(
+    model: Headliner, chunk: list[Record], style: Style, score_targets: bool, **options: Any
+) -> list[Result]:
+    """Gives some records' results."""
+    leads = [record.source for record in chunk]
+    styles = [record.style if style is None else style for record in chunk]
+    results = model.generate(leads, styles, **options)
+    for record, result in zip(chunk, results, strict=True):
+        if result.unmet and record.source:
+            logger.warning("%s: the headline lacks %s.", record.where, ", ".join(result.unmet))
+    if not score_targets:
+        return results
+    targets, least = [record.target for record in chunk], options.get("min_style_weight")
+    scores = model.score(leads, targets, styles, options.get("batch_size"), min_style_weight=least)
+    return [
+        dataclasses.replace(result, target_log_prob=score)
+        for result, score in zip(results, scores, strict=True)
+    ]
 
 
 def check_records(
     model: Headliner, records: Iterable[Record], style: Style, **options: Any
 ) -> Iterator[tuple[Record, Verdict]]:
     """Yields each record with the verdict on its target, in order."""
-    for chunk in _chunks(records, options.get("batch_size")):
+    for chunk in chunks(records, options.get("batch_size")):
         leads, targets = [record.source for record in chunk], [record.target for record in chunk]
         styles = [record.style if style is None else style for record in chunk]
         yield from zip(chunk, model.check(leads, targets, styles, **options), strict=True)
 
 
-def _chunks(records: Iterable[Record], batch_size: int | None) -> Iterator[list[Record]]:
+def chunks(
+    records: Iterable[Record], batch_size: int | None, batches: int = _BATCHES_AT_A_TIME
+) -> Iterator[list[Record]]:
     """Groups records into several batches' worth, or fewer if their texts are huge."""
-    most = max(batch_size or BATCH_SIZE, 1) * _BATCHES_AT_A_TIME
+    most = max(batch_size or BATCH_SIZE, 1) * batches
     chunk, characters = [], 0
     for record in records:
         chunk.append(record)

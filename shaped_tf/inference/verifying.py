@@ -8,9 +8,9 @@ import numpy as np
 
 from shaped_tf.checking import verifier
 from shaped_tf.decoding.config import DecodeOptions
+from shaped_tf.inference.request import RANKED
 from shaped_tf.inference.result import Verdict
 
-_RANKED = ("headline", "ids", "found", "score", "log_prob", "confidence", "unsupported")
 _LEAD = 0.05
 """How much more confidence a headline needs to pass the one that search ranked just above it."""
 
@@ -26,6 +26,8 @@ def revised(
 
 def whole_beam(options: DecodeOptions) -> DecodeOptions:
     """Gives the options under which search hands over every headline that it holds."""
+    if options.suggestions > 1:
+        return options.replace(min_confidence=0.0)
     return options.replace(n_best=max(options.beam_size, options.n_best), min_confidence=0.0)
 
 
@@ -46,9 +48,9 @@ class Reranker:
                 [texts[row] for row in rows.tolist()], headlines, own.tolist()
             )
         merit = np.where(found["found"], confidence - _LEAD * np.arange(confidence.shape[1]), -1e9)
-        best = np.argsort(-merit, axis=1, kind="stable")[:, : self._options.n_best]
+        best = np.argsort(-merit, axis=1, kind="stable")[:, : self._options.headlines]
         found = {**found, "confidence": confidence}
-        found |= {name: found[name][np.arange(len(texts))[:, None], best] for name in _RANKED}
+        found |= {name: found[name][np.arange(len(texts))[:, None], best] for name in RANKED}
         withheld = found["confidence"] < self._options.min_confidence
         found["headline"][withheld], found["ids"][withheld] = b"", 0
         found["found"][:, 1:] &= ~withheld[:, 1:]

@@ -10,13 +10,14 @@ from shaped_tf.text import tokens
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ModelConfig(Options):
-    """Sizes and switches. The defaults are preset `small`.
+    """Sizes and switches. The defaults are preset `small`, less what stored models may lack.
 
     Attributes:
         styles: The style names, in the order of the private branches.
         vocab_size: The number of pieces.
         forms: The number of ways to write a piece.
         added_styles: How many of the last styles `add_style` added.
+        borrowing: Those of them that write the mixture's words, each in "title" or "plain" case.
         backbone: The shared branch's architecture, or None for GRUs. Its `kind` is the name under
             which the branch's class is registered with Keras, and by default the T5's.
         tied: Whether the output projection is the embedding table.
@@ -26,6 +27,7 @@ class ModelConfig(Options):
         *("styles", "vocab_size", "forms", "embedding_width", "shared_units", "private_units"),
         *("depth", "bridge", "attention_units", "classifier_units", "copy"),
         *("style_input", "style_width", "added_styles", "backbone", "tied"),
+        *("length_input", "style_adapters"),
     )
     """The fields that stored weights depend on. The others may change when a run resumes."""
 
@@ -33,6 +35,7 @@ class ModelConfig(Options):
     vocab_size: int
     forms: int = tokens.FORMS
     added_styles: int = 0
+    borrowing: dict[str, str] = dataclasses.field(default_factory=dict, hash=False)
     backbone: dict[str, Any] | None = None
     tied: bool = True
     embedding_width: int = option(96, "Width of the tied embeddings.", least=1)
@@ -60,6 +63,14 @@ class ModelConfig(Options):
         choices=("all", "own"),
     )
     copy: bool = option(True, "Let the model copy subwords from the source.")
+    length_input: bool = option(
+        False, "Teach the model to plan for max_chars. Presets small and tiny turn it on."
+    )
+    style_adapters: bool = option(
+        False,
+        "Give each private branch weights of its own in the output network. Presets small and "
+        "tiny turn it on.",
+    )
     max_source_length: int = option(128, "Source tokens read.", least=1, most=4096)
     max_target_length: int = option(48, "Headline tokens learned and written.", least=1, most=1024)
     dropout: float = option(
@@ -78,6 +89,11 @@ class ModelConfig(Options):
             raise ShapedError(
                 "style_input takes the place of private branches: set private_units=0."
             )
+
+    @property
+    def adapted_styles(self) -> int:
+        """How many of the last styles have a `StyleAdapter`."""
+        return len(self.styles) if self.style_adapters and self.private_units else self.added_styles
 
     def to_dict(self) -> dict[str, Any]:
         return {**super().to_dict(), "styles": list(self.styles)}

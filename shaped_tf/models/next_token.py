@@ -109,9 +109,18 @@ class NextToken:
 
     def token_probs(self, pieces: tf.Tensor) -> tf.Tensor:
         """Gives each form's probability for `[batch, beams, count]` pieces, on a last axis."""
+        return self._routes.mix(self._by_route(pieces))
+
+    def contrast(self, pieces: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Gives `token_probs`, and the same under the routes' `rival` mixture."""
+        routes, by_route = self._routes, self._by_route(pieces)
+        rivals = routes if routes.rival is None else routes._replace(weight=routes.rival)
+        return routes.mix(by_route), rivals.mix(by_route)
+
+    def _by_route(self, pieces: tf.Tensor) -> tf.Tensor:
         pieces = self._routes.spread(pieces)
         chosen = tf.gather(self._values, pieces + self._contenders.starts) * self._scale
-        return self._routes.mix(self._prediction.token_probs(pieces, chosen, self._form_bias))
+        return self._prediction.token_probs(pieces, chosen, self._form_bias)
 
 
 def _by_beam(values: tf.Tensor, like: tf.Tensor) -> tf.Tensor:

@@ -18,6 +18,8 @@ class Routes(NamedTuple):
     """The number of rows, a scalar."""
     one_each: bool = False
     """Whether it is known in advance that each row has one route, so that mixing does nothing."""
+    rival: tf.Tensor | None = None
+    """The weights of a second mixture, which the first is contrasted with."""
 
     @classmethod
     def known(cls, style: tf.Tensor) -> "Routes":
@@ -31,13 +33,22 @@ class Routes(NamedTuple):
         places = tf.cast(tf.where(weights > 0), tf.int32)
         return cls(places[:, 0], places[:, 1], tf.gather_nd(weights, places), tf.shape(weights)[0])
 
+    @classmethod
+    def contrasted(cls, weights: tf.Tensor, rivals: tf.Tensor) -> "Routes":
+        """Routes each row through the styles of two mixtures."""
+        routes = cls.weighted(weights + rivals)
+        places = tf.stack([routes.row, routes.style], axis=1)
+        weight, rival = tf.gather_nd(weights, places), tf.gather_nd(rivals, places)
+        return routes._replace(weight=weight, rival=rival)
+
     def take(self, rows: tf.Tensor) -> tuple["Routes", tf.Tensor]:
         """Keeps some rows, given in order. Also gives the indices of their routes."""
         new = tf.math.unsorted_segment_max(tf.range(tf.size(rows)), rows, self.rows)
         new = tf.gather(new, self.row)
         kept = tf.cast(tf.where(new >= 0)[:, 0], tf.int32)
         row, style, weight = (tf.gather(values, kept) for values in (new, self.style, self.weight))
-        return Routes(row, style, weight, tf.size(rows), self.one_each), kept
+        rival = None if self.rival is None else tf.gather(self.rival, kept)
+        return Routes(row, style, weight, tf.size(rows), self.one_each, rival), kept
 
     def spread(self, values: tf.Tensor) -> tf.Tensor:
         """Gives each route its row of `[batch, ...]` values."""

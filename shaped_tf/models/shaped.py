@@ -16,6 +16,7 @@ from shaped_tf.layers.base import dropout, fold
 from shaped_tf.layers.branches import Branches
 from shaped_tf.layers.copy_mechanism import CopyMechanism
 from shaped_tf.layers.gru.branches import GRUBranches
+from shaped_tf.layers.length_input import LengthInput
 from shaped_tf.layers.output_network import OutputNetwork
 from shaped_tf.layers.style_adapter import StyleAdapter
 from shaped_tf.layers.style_classifier import StyleClassifier
@@ -38,6 +39,17 @@ class Encoded(NamedTuple):
     private_memory: tf.Tensor | None
     private_state: tf.Tensor | None
     style_logits: tf.Tensor
+
+    def take(self, rows: tf.Tensor) -> "Encoded":
+        """Gives some rows of the batch, which may repeat."""
+
+        def gather(values: Any, axis: int) -> Any:
+            if values is None:
+                return None
+            return tf.nest.map_structure(lambda x: tf.gather(x, rows, axis=axis), values)
+
+        by_style = ("private_memory", "private_state")
+        return Encoded(**{k: gather(v, int(k in by_style)) for k, v in self._asdict().items()})
 
 
 class Context(NamedTuple):
@@ -101,7 +113,7 @@ class Shaped(keras.Model):
             else branches("shared", 1, c.shared_units, width + style_width)
         )
         memory_width, state_width = self.shared.memory_width, self.shared.output_width
-        self.private = self.classifier = self.copier = self.adapter = None
+        self.private = self.classifier = self.copier = self.adapter = self.length_input = None
         if c.private_units:
             self.private = branches("private", len(c.styles), c.private_units)
             memory_width += self.private.memory_width
@@ -132,9 +144,13 @@ class Shaped(keras.Model):
                 name="copy",
                 dtype=dtype,
             )
-        if c.added_styles:
-            sizes = len(c.styles), c.added_styles, state_width, width, c.vocab_size, c.forms
+        if c.adapted_styles:
+            sizes = len(c.styles), c.adapted_styles, state_width, width, c.vocab_size, c.forms
             self.adapter = StyleAdapter(*sizes, name="adapter", dtype=dtype)
+        if c.length_input:
+            self.length_input = LengthInput(
+                c.vocab_size * c.forms, width, state_width, name="length", dtype=dtype
+            )
         self.trackers = [keras.metrics.Mean(name=name) for name in objective.METRICS]
         self.built = True
 
@@ -212,7 +228,7 @@ class Shaped(keras.Model):
             memory = tf.concat([private_memory, routes.spread(encoded.shared_memory)], -1)
         source = routes.spread(encoded.source)
         form_bias, source_forms = FormBias(self.output_network.form_bias.value), None
-        if self.adapter is not None:
+        if self.adapter is not None and not self.shared.pretrained:  # Its pieces have one form.
             table = self.adapter.form_biases(form_bias.table, self.embedding.projection())
             form_bias = FormBias(table, self.adapter.place(routes.style) * self.config.vocab_size)
         if self.copier is not None:
@@ -243,9 +259,17 @@ class Shaped(keras.Model):
         return lambda hidden, states: adapt(self.shared.add_prediction(hidden, states), states)
 
     def decode(
-        self, context: Context, previous: tf.Tensor, seed: tf.Tensor | None = None
+        self,
+        context: Context,
+        previous: tf.Tensor,
+        seed: tf.Tensor | None = None,
+        max_chars: tf.Tensor | None = None,
     ) -> Prediction:
-        """Reads `[batch, time]` tokens, and predicts what follows each."""
+        """Reads `[batch, time]` tokens, and predicts what follows each.
+
+        Args:
+            max_chars: `[batch]`, the limit that a `length_input` plans for, or 0.
+        """
         routes, rate = context.routes, self.config.dropout
         inputs = dropout(self.embedding(previous), rate, seed, 4)
         bias = context.padding_bias
@@ -253,6 +277,11 @@ class Shaped(keras.Model):
             shares, cues = self.copier.follow(context.pieces, previous // self.config.forms)
             inputs += self.copier.read(shares, context.shared_memory)
             cues = routes.spread(cues)
+        plan = None
+        if self.length_input is not None and max_chars is not None:
+            spent = tf.cumsum(self.length_input.spent(previous), axis=1)
+            room, plan = self.length_input(self.length_input.first_room(max_chars)[:, None] - spent)
+            inputs += room
 
         with_style = joined(inputs, context.style_vector)
         states = self.shared.decode(with_style, context.shared_state, None, fold(seed, 5))
@@ -262,6 +291,8 @@ class Shaped(keras.Model):
                 routes.spread(inputs), context.private_state, routes.style, fold(seed, 6)
             )
             states = tf.concat([own, routes.spread(states)], axis=-1)  # Eq. 5
+        if plan is not None:
+            states += routes.spread(plan)
 
         if self.copier is not None:
             bias += self.copier(states, cues)
@@ -281,7 +312,12 @@ class Shaped(keras.Model):
         return self.embedding.projection(), tf.convert_to_tensor(self.output_network.piece_bias)
 
     def force(
-        self, encoded: Encoded, routes: Routes, target: tf.Tensor, seed: tf.Tensor | None = None
+        self,
+        encoded: Encoded,
+        routes: Routes,
+        target: tf.Tensor,
+        seed: tf.Tensor | None = None,
+        max_chars: tf.Tensor | None = None,
     ) -> dict[str, tf.Tensor]:
         """Scores `[batch, time]` target tokens, all steps at once.
 
@@ -293,7 +329,7 @@ class Shaped(keras.Model):
         context = self.route(encoded, routes)
         routes = context.routes
         previous = tf.pad(target[:, :-1], [[0, 0], [1, 0]], constant_values=tokens.START * forms)
-        prediction = self.decode(context, previous, seed)
+        prediction = self.decode(context, previous, seed, max_chars)
 
         wanted = routes.spread(target)
         real = tf.cast(tf.where(tf.reshape(wanted, [-1]) != tokens.PAD), tf.int32)
@@ -329,7 +365,10 @@ class Shaped(keras.Model):
             tf.cast(inputs[k], tf.int32) for k in ("source", "target", "style")
         )
         encoded = self.encode(source, tf.one_hot(style, len(self.config.styles)), seed)
-        scored = self.force(encoded, Routes.known(style), target, seed)
+        max_chars = None
+        if self.length_input is not None and seed is not None:
+            max_chars = self.length_input.training_budget(source, target)
+        scored = self.force(encoded, Routes.known(style), target, seed, max_chars)
         del scored["attention"]
         return {**scored, "style_logits": encoded.style_logits}
 

@@ -23,6 +23,8 @@ class State(NamedTuple):
     shared: Any
     private: Any
     cues: tf.Tensor | tuple[()]
+    room: tf.Tensor | tuple[()] = ()
+    """The characters that are left before the latest token, with a `length_input`."""
 
 
 DecoderStep = Callable[[tf.Tensor, State], tuple[NextToken, State]]
@@ -40,14 +42,18 @@ class Stepwise:
         self._readable = model.copier.readable(context.shared_memory) if model.copier else None
         self._projection = Contenders.in_blocks(tied_softmax.projection(*model.projection()))
 
-    def start(self, beams: tf.Tensor) -> State:
-        """Gives the state before the first token."""
+    def start(self, beams: tf.Tensor, max_chars: tf.Tensor | None = None) -> State:
+        """Gives the state before the first token, with `[rows]` limits to plan for."""
         model, context = self._model, self._context
         rows, length = tf.unstack(tf.shape(context.pieces), 2)
+        limits = tf.zeros([rows, beams], tf.int32) + (
+            0 if max_chars is None else max_chars[:, None]
+        )
         return State(
             model.shared.start(context.shared_state, beams),
             model.private.start(context.private_state, beams) if model.private else (),
             tf.zeros([rows, beams, CUES, length]) if model.copier else (),
+            model.length_input.first_room(limits) if model.length_input else (),
         )
 
     def step_for(self, rows: tf.Tensor, beams: tf.Tensor) -> tuple[DecoderStep, Routes]:
@@ -87,17 +93,23 @@ class Stepwise:
             private_step = model.private.stepper(first, routes.style, beams)
 
         def decode(previous: tf.Tensor, state: State) -> tuple[tf.Tensor, State]:
-            shared, private, cues = state
+            shared, private, cues, room = state
             inputs = model.embedding(previous)
             if copy:
                 read, cues = copy.read(previous // model.config.forms, cues)
                 inputs += read
+            if model.length_input:
+                room -= model.length_input.spent(previous)
+                to_inputs, to_states = model.length_input(room)
+                inputs += to_inputs
             outputs, shared = shared_step(joined(inputs, style), shared)
             if model.private:
                 inputs = model.shared.private_inputs(inputs, outputs)
                 own, private = private_step(routes.spread(inputs), private)
                 outputs = tf.concat([own, routes.spread(outputs)], axis=2)  # Eq. 5
-            return outputs, State(shared, private, cues)
+            if model.length_input:
+                outputs += routes.spread(to_states)
+            return outputs, State(shared, private, cues, room)
 
         return decode
 

@@ -7,18 +7,13 @@ from typing import IO
 
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.records.record import BadRecord
+from shaped_tf.records.writing.text import as_text
 
 FEW = 3
 """This many bad records are always let by, unless the share allowed is 0."""
 
 _HOPELESS = 1000
 logger = logging.getLogger(__name__)
-
-
-def as_text(cell: str) -> str:
-    """Keeps a spreadsheet from taking a cell of CSV for a formula."""
-    is_formula = cell.startswith(("\t", "\r")) or cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if is_formula else cell
 
 
 class Dropped:

@@ -92,7 +92,7 @@ class _Reader:
                 except BadRecord as bad:
                     if self._skip_bad:
                         logger.warning("Passed over %s", bad)
-                        values = row.values if isinstance(row, Row) else {}
+                        values = row.values if isinstance(row, Row) else bad.values
                         yield Record(where=bad.where, fields=values, error=str(bad))
                     elif self._on_bad:
                         self._on_bad(bad)

@@ -90,11 +90,13 @@ class BadRecord(ShapedError):
 
     Attributes:
         reason: The kind of fault, in the same words for every record that has it.
+        values: What could be read of it, if anything.
     """
 
     def __init__(self, where: str, reason: str, detail: str = "") -> None:
         super().__init__(where, reason, detail)
         self.where, self.reason, self.detail = where, reason, detail
+        self.values: Mapping[str, Any] = {}
 
     def __str__(self) -> str:
         return f"{self.where}: {self.reason}{f' ({self.detail})' if self.detail else ''}."

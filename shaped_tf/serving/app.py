@@ -25,8 +25,11 @@ _ROUTE = re.compile(
 )
 _PAGE_FILES = {
     "/": ("index.html", "text/html"),
-    "/page.js": ("page.js", "text/javascript"),
     "/page.css": ("page.css", "text/css"),
+    **{
+        f"/{script}.js": (f"{script}.js", "text/javascript")
+        for script in ("page", "accepted", "dom", "model", "suggestion", "tracing")
+    },
 }
 _PAGE_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",

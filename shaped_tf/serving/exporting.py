@@ -31,8 +31,10 @@ def export(
     model, vocabulary, known_words, _ = trained
     card = trained.model_card
     settings = card.decoding.replace(**decoding)
-    # Only `alternatives` gives several headlines, by default all that the beam holds.
-    offered = settings.replace(n_best=decoding.get("n_best") or settings.beam_size)
+    # By default `alternatives` gives all the headlines that the beam holds.
+    offered = settings
+    if settings.suggestions == 1:
+        offered = settings.replace(n_best=decoding.get("n_best") or settings.beam_size)
     storage.makedirs(export_dir)
 
     root = tf.Module()

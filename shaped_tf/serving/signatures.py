@@ -6,18 +6,20 @@ from typing import Any
 
 import tensorflow as tf
 
-from shaped_tf.decoding.config import DecodeOptions
+from shaped_tf.decoding.config import MOST_STRENGTH, MOST_SUGGESTIONS, DecodeOptions
 from shaped_tf.inference import request
 from shaped_tf.inference.graph import Inference
 from shaped_tf.models.card import AnyCard, ModelCard
 from shaped_tf.records.record import name_key
-from shaped_tf.text import segments
+from shaped_tf.text import phrases, segments
+from shaped_tf.text.values import Units
 
 Tensors = dict[str, tf.Tensor]
 NAMES = (
     *("serving_default", "styled", "constrained", "blend"),
-    *("classify", "score", "alternatives", "check"),
+    *("classify", "score", "alternatives", "check", "suggest"),
 )
+_WEIGHT = r"= ?(?:[0-9]{1,9}(?:\.[0-9]{1,20})?|\.[0-9]{1,20})"
 
 
 class Signatures:
@@ -25,12 +27,15 @@ class Signatures:
 
     def __init__(self, inference: Inference, card: AnyCard, options: DecodeOptions) -> None:
         self._inference, self._card, self._options = inference, ModelCard.of(card), options
+        self._single = options.replace(n_best=1, suggestions=1)
         self._styles = list(self._card.config.styles)
 
     def functions(self) -> dict[str, Any]:
         """Makes the `tf.function`s, untraced: saving would trace everything a second time."""
         numeric = {
             "max_chars": ([None], tf.int32),
+            "suggestions": ([None], tf.int32),
+            "style_strength": ([None], tf.float32),
             "style_weights": ([None, len(self._styles)], tf.float32),
         }
 
@@ -57,7 +62,7 @@ class Signatures:
     ) -> Tensors:
         """Writes from `prefix`, within `max_chars` if that is above 0."""
         weights, used = self._lookup(style)
-        return {**_best(self._generate(text, weights, max_chars, prefix)), "style_used": used}
+        return {**_best(self._generate(text, weights, None, max_chars, prefix)), "style_used": used}
 
     def blend(self, text: tf.Tensor, style_weights: tf.Tensor) -> Tensors:
         """Writes with the given weights, in the order of `style_names`."""
@@ -81,8 +86,48 @@ class Signatures:
     def alternatives(self, text: tf.Tensor, style: tf.Tensor) -> Tensors:
         """Gives the n best headlines, each with its tokens and their attention over the source."""
         weights, used = self._lookup(style)
-        found = self._generate(text, weights, n_best=self._options.n_best)
-        batch, count = tf.size(text), self._options.n_best
+        found = self._generate(text, weights, self._options)
+        return {**self._traced(text, weights, found), "style_used": used}
+
+    def suggest(
+        self,
+        text: tf.Tensor,
+        style: tf.Tensor,
+        max_chars: tf.Tensor,
+        prefix: tf.Tensor,
+        include: tf.Tensor,
+        exclude: tf.Tensor,
+        suggestions: tf.Tensor,
+        style_strength: tf.Tensor,
+    ) -> Tensors:
+        """Writes with all of an editor's controls.
+
+        An empty string, a count of 0 and a strength below 0 each leave the export's own setting.
+        """
+        weights, used = self._lookup(style)
+        stored = self._options
+        controls = {
+            "include": tf.where(include == "", request.as_lines(stored.include), include),
+            "exclude": request.as_lines(stored.exclude) + phrases.lines(exclude),
+            "suggestions": tf.where(
+                suggestions > 0, tf.minimum(suggestions, MOST_SUGGESTIONS), stored.suggestions
+            ),
+            "style_strength": tf.where(
+                style_strength >= 0,
+                tf.minimum(style_strength, MOST_STRENGTH),
+                float(stored.style_strength),
+            ),
+        }
+        limit = tf.where(max_chars > 0, max_chars, stored.max_chars)
+        found = request.generate(
+            self._inference, text, weights, limit, prefix, self._single, self._card, controls
+        )
+        traced = self._traced(text, weights, found)
+        return {**traced, "headline": found["headline"][:, 0], "style_used": used}
+
+    def _traced(self, text: tf.Tensor, weights: tf.Tensor, found: Tensors) -> Tensors:
+        """Gives all of each row's headlines, with their attention."""
+        batch, count = tf.size(text), found["headline"].shape[1] or tf.shape(found["headline"])[1]
         ids = tf.reshape(found["ids"], [batch * count, self._options.max_length])
         repeated = tf.repeat(text, count), tf.repeat(weights, count, 0)
         least = tf.constant(self._options.min_style_weight, tf.float32)
@@ -104,35 +149,48 @@ class Signatures:
             "source_tokens": aligned["source_tokens"][::count],
             "attention": by_lead(aligned["attention"]),
             "style_probs": found["style_probs"],
-            "style_used": used,
+            "unmet": found["unmet"],
         }
 
     def _lookup(self, style: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """Gives one-hot weights and the style's own name, or zeros and "" if there is none."""
+        """Gives the weights of a style or a blend, or zeros, and a style's own name or ""."""
         key = tf.strings.lower(segments.clean(style), encoding="utf-8")
-        matches = key[:, None] == [name_key(name) for name in self._styles]
+        keys = [name_key(name) for name in self._styles]
+        matches = key[:, None] == keys
         used = tf.strings.reduce_join(tf.where(matches, self._styles, ""), axis=1)
-        return tf.cast(matches, tf.float32), used
+        return tf.where(used[:, None] == "", _blend(key, keys), tf.cast(matches, tf.float32)), used
 
     def _generate(
         self,
         text: tf.Tensor,
         weights: tf.Tensor,
+        options: DecodeOptions | None = None,
         max_chars: tf.Tensor | None = None,
         prefix: tf.Tensor | None = None,
-        n_best: int = 1,
     ) -> Tensors:
         if max_chars is None:
             max_chars = tf.fill(tf.shape(text), self._options.max_chars)
         if prefix is None:
             prefix = tf.fill(tf.shape(text), "")
-        options = self._options.replace(n_best=n_best)
+        options = options or self._single
         return request.generate(
             self._inference, text, weights, max_chars, prefix, options, self._card
         )
 
 
+def _blend(written: tf.Tensor, keys: list[str]) -> tf.Tensor:
+    """Reads `[batch]` blends such as "wire=0.7,tabloid=0.3". Any other part counts for nothing."""
+    marked = tf.strings.regex_replace(written + ",", f"({_WEIGHT}) ?,", "\\1\n")
+    parts = Units.split(marked, "\n").matching(f".*{_WEIGHT}")
+    names = tf.strings.strip(parts.replaced(f"{_WEIGHT}$", "").strings)
+    weights = tf.strings.to_number(parts.replaced(".*= ?", "").strings)
+    by_style = tf.where(names[:, None] == keys, weights[:, None], 0.0)
+    return tf.math.unsorted_segment_sum(by_style, parts.rows, tf.size(written))
+
+
 def _best(found: Tensors) -> Tensors:
     ranked = ("headline", "score", "log_prob", "confidence", "unsupported")
     best = {name: found[name][:, 0] for name in ranked}
-    return best | {name: found[name] for name in ("style_probs", "truncated", "unfamiliar")}
+    return best | {
+        name: found[name] for name in ("style_probs", "truncated", "unfamiliar", "unmet")
+    }

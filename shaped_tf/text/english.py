@@ -13,6 +13,17 @@ LINKS = _words(
 )
 """They lead on to another word, so a headline rarely ends with one."""
 
+MINOR = _words("a an the and or but nor of in on at to for from by with as than into via")
+"""Title Case leaves them in lower case."""
+
+UNFINISHED = _words(
+    "before when while since because if whether although though despite until unless following "
+    "where how why what against between during through under without within upon towards across "
+    "among including per prior versus vs be been being will would can could may might must should "
+    "not no he she they we i this these those such very allegedly version versions mr mrs ms dr"
+)
+"""A headline may end with one of these too, but hardly by chance at a limit."""
+
 FUNCTION = LINKS + _words(
     "be been being it he she they them him we you i this these those there will s says say said"
 )

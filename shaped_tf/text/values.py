@@ -31,6 +31,7 @@ _TIED = (
     rf"\b({_MONTH}) ({_DAY})\b",
 )
 _ADDRESS = r".*(?:[#@_=]|://|\pL\pL\.\pL\pL|\d\.\pL|\pL\.\d|\.\pL+/)(?s:.*)|/.*"
+_WEB_ADDRESS = r".*(?:@|://).*|[\pL\pN-]+(?:\.[\pL\pN-]+){2,}(?:/.*)?"
 _PATH = r"^[^:?]*[/\\]([^/\\?:]+\.\pL\w*)(?:\?.*)?$"
 """A path on a disk, whose file's name is a value by itself."""
 _INDIVISIBLE = (
@@ -108,6 +109,14 @@ def plain_quotes(texts: tf.Tensor) -> tf.Tensor:
     return tf.strings.regex_replace(texts, QUOTE_MARKS, QUOTE)
 
 
+def paired_quotes(texts: tf.Tensor) -> tf.Tensor:
+    """Closes a quotation with the mark that opened it, where one is single and one double."""
+    for opening, other in ("'\"", "\"'"):
+        mixed = rf"((?:^| ){opening}[^'\"]*[^'\" ]){other}([.,:;!?]*(?: [^'\"]*)?)$"
+        texts = tf.strings.regex_replace(texts, mixed, rf"\1{opening}\2")
+    return texts
+
+
 def core(words: tf.Tensor) -> tf.Tensor:
     """Takes the punctuation off both ends of words, apart from an opening quotation mark."""
     return tf.strings.regex_replace(words, EDGES, "")
@@ -168,6 +177,8 @@ def offer(texts: tf.Tensor) -> Offer:
     file_names = addresses.matching(_PATH).replaced(_PATH, r"\1")
     functions = addresses.matching(r"\w+\(?").replaced(r"\($", "")  # With or without its "()".
     addresses = Units.joined(addresses, file_names, functions, functions.replaced("$", "("))
+    # An address on the web says nothing by its parts. Of a name in code, only the first is at risk.
+    on_the_web = addresses.matching(_WEB_ADDRESS).replaced(r"[^\pL]+", " ").resplit()
     before_a_symbol = addresses.replaced(r"^[^\pL]*(\pL*).*", r"\1")
     less_accents = units.matching(r"[ -~]+[^ -~].*|[^ -~]+[a-z].*").replaced(r"[^ -~]", "")
     verbs = units.matching("[a-z]{3,}").replaced("^(...+?)(?:ed|ing|es|e|s)$", r"\1")
@@ -179,7 +190,7 @@ def offer(texts: tf.Tensor) -> Offer:
         units=untied(Units.joined(units, _respellings(units))),
         addresses=addresses,
         endings=untied(Units.joined(*endings)),
-        fragments=Units.joined(before_a_symbol, less_accents),
+        fragments=Units.joined(on_the_web, before_a_symbol, less_accents),
     )
 
 

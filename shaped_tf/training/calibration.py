@@ -44,6 +44,11 @@ def calibrate(first: Written, write: Callable[[Mapping[str, float]], Written]) -
     return {style: max(tried, key=_merit).penalty for style, tried in trials.items()}
 
 
+def penalty_for(ratio: float) -> float:
+    """Guesses the penalty that makes headlines `ratio` times as long as a penalty of 1 does."""
+    return round(float(np.clip(ratio ** (1 / _USUAL_SLOPE), *_RANGE)), 2)
+
+
 def _merit(trial: _Trial) -> float:
     """Gives up a point of ROUGE-L for every 5% of length that it brings within the tolerance."""
     return trial.rouge_l - 20 * max(abs(trial.error) - _TOLERANCE, 0)

@@ -7,9 +7,13 @@ from typing import Any
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.common.options import Options, option
 
+EXTENSIONS = {"length_input": True, "style_adapters": True}
+"""Parts that the paper lacks. A stored model has them only if its card says so."""
+
 PRESETS: dict[str, dict[str, Any]] = {
-    "small": {},
+    "small": {**EXTENSIONS},
     "tiny": {
+        **EXTENSIONS,
         "embedding_width": 64,
         "shared_units": 32,
         "private_units": 16,

@@ -165,11 +165,22 @@ class Optimizer(keras.optimizers.Optimizer):
             _descend(momentum, 1 - _MUON_MOMENTUM, _read(momentum) - grad)
             ahead = _MUON_MOMENTUM * _read(momentum) + (1 - _MUON_MOMENTUM) * grad
             # The factor gives the update the size that Adam's usually has.
-            _descend(variable, rate * 0.2 * max(variable.shape[-2:]) ** 0.5, _orthogonal(ahead))
+            size = rate * 0.2 * max(variable.shape[-2:]) ** 0.5
+            _descend(variable, size, _orthogonal(ahead) * _has_gradient(grad))
         if self.averaging:
             # The window grows with the run, so that the first weights are soon forgotten.
             share = tf.maximum(1 - self.averaging, 9 / (step + 8))
             _descend(slots["average"], share, _read(slots["average"]) - _read(variable))
+
+
+def _has_gradient(matrices: tf.Tensor) -> tf.Tensor | float:
+    """Gives 0 for the matrix of a style that the batch lacks, and 1 for any other.
+
+    Muon would make a full step of that style's fading momentum.
+    """
+    if matrices.shape.rank == 2:
+        return 1.0
+    return tf.sign(tf.reduce_max(tf.abs(matrices), [-2, -1], keepdims=True))
 
 
 def _orthogonal(matrices: tf.Tensor) -> tf.Tensor:

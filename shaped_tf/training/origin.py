@@ -22,7 +22,7 @@ from shaped_tf.records.record import name_key
 from shaped_tf.text.spelling import KnownWords
 from shaped_tf.text.wording import Wording, learn
 from shaped_tf.training import checkpoints
-from shaped_tf.training.config import TrainOptions, default_dropout
+from shaped_tf.training.config import EXTENSIONS, TrainOptions, default_dropout
 from shaped_tf.training.learner import Learner
 
 _WORDING_PAIRS = 20_000
@@ -76,9 +76,12 @@ class Origin:
         theirs = card.config
         if {*map(name_key, data.styles)} <= {*map(name_key, theirs.styles)}:
             data = data if options.only_style else data.with_styles(theirs.styles)
-        inherited = ["added_styles", "backbone", "tied"]
+        inherited = ["added_styles", "backbone", "tied", *EXTENSIONS]
         inherited += ["embedding_width"] if theirs.backbone else []
         fields |= {name: getattr(theirs, name) for name in inherited}
+        # A style that these pairs train has a branch worth using.
+        untrained = [style for style, pairs in data.style_pairs("train").items() if not pairs]
+        fields["borrowing"] = {s: case for s, case in theirs.borrowing.items() if s in untrained}
         config = ModelConfig(styles=data.styles, **fields)
         _check_fits(card, stored, config, data)
         names = ["added", "length_penalties"]
@@ -119,6 +122,8 @@ class Origin:
         else:
             counts, writable = self.data.target_token_counts(), self.data.vocabulary.writable
             learner.model.start_from_counts(counts, writable)
+        if learner.model.length_input:
+            learner.model.length_input.characters.assign(self.data.vocabulary.characters)
 
 
 def _only(data: PreparedData, style: str) -> PreparedData:

@@ -2,6 +2,7 @@
 
 import collections
 import csv
+import dataclasses
 import itertools
 from collections.abc import Iterator, Sequence
 
@@ -50,6 +51,7 @@ def read(
     """Reads the rows under `header`, given all of a file's lines with their numbers."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARACTERS))
     rows = _split(itertools.islice(lines, header.number, None), delimiter, len(header.names), name)
+    header = dataclasses.replace(header, delimiter=delimiter)
     return tables.name_cells(rows, header, f"{name}, line {header.number}")
 
 
@@ -79,7 +81,9 @@ def _split(
         elif cells is None:
             unread.extendleft(reversed(held[1:]))
             detail = 'put the cell in double quotes, and write a quote inside it as ""'
-            yield BadRecord(where, "bad quoting", detail)
+            bad = BadRecord(where, "bad quoting", detail)
+            bad.values = {"unread": line}
+            yield bad
         else:
             yield where, cells
 

@@ -15,11 +15,20 @@ HEADER_SEARCH_ROWS = 20
 
 @dataclasses.dataclass(frozen=True)
 class Header:
-    """A table's column names, their row's number, and how many of them could have a role."""
+    """A table's column names, their row's number, and how many of them could have a role.
+
+    Attributes:
+        above: The rows before it that hold something, such as a title.
+        delimiter: That of a text table.
+        sheet: The title of a workbook's.
+    """
 
     names: list[str]
     number: int
     known: int
+    above: Sequence[Sequence[str]] = ()
+    delimiter: str = ""
+    sheet: str = ""
 
     @property
     def filled(self) -> int:
@@ -33,6 +42,23 @@ class Header:
         return self.known, width, -self.number, self.filled
 
 
+class Cells(dict[str, Any]):
+    """A table row's `plain` values by name, and what it takes to write the row out again.
+
+    Attributes:
+        cells: All of them, named or not, in their own types.
+        number: The row's, in a workbook.
+    """
+
+    def __init__(self, header: Header, cells: Sequence[Any]) -> None:
+        super().__init__(
+            (name, cell if isinstance(cell, str) else plain(cell))
+            for name, cell in zip(header.names, cells, strict=False)
+            if name
+        )
+        self.header, self.cells, self.number = header, cells, 0
+
+
 def find_header(head: Sequence[Sequence[str]], fields: Fields) -> Header | None:
     """Finds the header among a table's first rows, past any title. Empty rows have none."""
     best, widest = None, 0
@@ -44,7 +70,9 @@ def find_header(head: Sequence[Sequence[str]], fields: Fields) -> Header | None:
         if header.filled and not is_data and (not best or header.rank > best.rank):
             best = header
         widest = max(widest, header.filled)
-    return best
+    if not best:
+        return None
+    return dataclasses.replace(best, above=[row for row in head[: best.number - 1] if any(row)])
 
 
 def name_cells(
@@ -70,9 +98,11 @@ def name_cells(
                 f"{len(cells)} cells, but the header has {len(keys)}; "
                 "a cell that holds the delimiter or a line break needs double quotes"
             )
-            yield BadRecord(place, "wrong number of cells", detail)
+            bad = BadRecord(place, "wrong number of cells", detail)
+            bad.values = Cells(header, cells)
+            yield bad
         elif any(name_key(str(cells[i])) != keys[i] for i, _ in named):  # Joined files repeat it.
-            yield Row(place, {name: cells[i] for i, name in named})
+            yield Row(place, Cells(header, cells))
 
 
 def _holds_something(cell: Any) -> bool:

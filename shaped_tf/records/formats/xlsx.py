@@ -1,6 +1,7 @@
 """Excel workbooks."""
 
 import contextlib
+import dataclasses
 import io
 import itertools
 import re
@@ -40,10 +41,13 @@ def read(stream: io.BufferedReader, name: str, fields: Fields) -> Iterator[Row |
             book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
         with contextlib.closing(book):
             if table := _find_table(book.worksheets, name, fields):
-                sheet, header = table
+                sheet, header = table[0], dataclasses.replace(table[1], sheet=table[0].title)
                 place = f"{name}, sheet {sheet.title!r}, row"
                 rows = _rows_under(sheet, header, place)
-                yield from tables.name_cells(rows, header, f"{place} {header.number}")
+                for row in tables.name_cells(rows, header, f"{place} {header.number}"):
+                    if isinstance(row.values, tables.Cells):
+                        row.values.number = int(row.where.removeprefix(place))
+                    yield row
 
 
 @contextlib.contextmanager
@@ -115,7 +119,7 @@ def _cells(sheet: Any) -> Iterator[list[Any]]:
 
     for row in itertools.islice(sheet.iter_rows(values_only=True), _MAX_ROWS):
         # Excel writes a carriage return as _x000D_.
-        yield [escape.unescape(c) if isinstance(c, str) else tables.plain(c) for c in row]
+        yield [escape.unescape(c) if isinstance(c, str) else c for c in row]
 
 
 def _rows_under(sheet: Any, header: tables.Header, place: str) -> Iterator[tuple[str, list[Any]]]:

@@ -1,129 +1,136 @@
-// Leads, headlines and style names reach the page only as text nodes, never as markup.
-const $ = (id) => document.getElementById(id);
-const percent = (share) => `${Math.round(100 * share)}%`;
-const model = fetch("page.json").then((response) => response.json());
-let styles = [];
+// Reads the form, asks the model, and shows its answer. Whatever is on show answers the form as it is.
+import { openAccepted } from "./accepted.js";
+import { $, element, percent } from "./dom.js";
+import { Model } from "./model.js";
+import { suggestion } from "./suggestion.js";
+import { showSource, split } from "./tracing.js";
 
-function element(tag, properties = {}, ...children) {
-  const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children);
-  return node;
+const EXAMPLES = {
+  advisory: "The Acme Forms plugin for WordPress is vulnerable to SQL Injection via the 'order' " +
+    "parameter in all versions up to, and including, 2.4.1 due to insufficient escaping.",
+  news: "The city of Norpel will sell its museum for $42 million, mayor Kinbar said on Friday.",
+};
+const [ALL, MIXTURE, BLEND] = ["all", "mixture", "blend"];
+const MOST_AT_ONCE = 12;  // With more styles, the page shows one at a time.
+const PAUSE_MILLISECONDS = 300;
+
+let model, request = new AbortController();
+let answers = { question: "", rows: new Map() };
+const sliders = () => [...$("sliders").querySelectorAll("input")];
+const heaviest = (weights) => model.styles[weights.indexOf(Math.max(...weights))];
+
+function showStyles() {
+  const option = (value, label) => element("option", { value }, label);
+  const few = model.styles.length <= MOST_AT_ONCE;
+  $("style").replaceChildren(
+    ...(few ? [option(ALL, "Every style")] : []), option(MIXTURE, "Let the model choose"),
+    ...model.styles.map((name, i) => option(i, name)), option(BLEND, "Your blend"));
+  $("sliders").replaceChildren(...model.styles.flatMap((name, i) => [
+    element("label", { htmlFor: `weight-${i}` }, name),
+    element("input", { id: `weight-${i}`, type: "range", step: 5, value: few ? 50 : 0 }),
+    element("output"),
+  ]));
+  $("model").textContent = model.name;
+  $("old").hidden = model.hasControls;
+  for (const input of document.querySelectorAll(".fields input")) input.disabled = !model.hasControls;
+  openAccepted(model.name);
 }
 
-async function predict(signature_name, instances) {
-  const url = `v1/models/${encodeURIComponent((await model).model_name)}:predict`;
-  const response = await fetch(url, { method: "POST", body: JSON.stringify({ signature_name, instances }) });
-  const body = await response.json();
-  if (!response.ok) throw new Error(body.error);
-  return body.predictions;
+function chosenVoices() {
+  const weights = sliders().map((slider) => slider.valueAsNumber);
+  const total = weights.reduce((a, b) => a + b, 0);
+  sliders().forEach((slider, i) => { slider.nextSibling.textContent = percent(total && weights[i] / total); });
+  const styles = model.styles.map((style) => ({ title: style, style }));
+  const mixture = { title: "The model's choice", style: "" };
+  const blend = { title: "Your blend", ...(total ? { weights } : { style: "", isUnset: true }) };
+  const choice = $("style").value;
+  $("blend").hidden = ![ALL, BLEND].includes(choice);
+  return { [ALL]: [...styles, mixture, blend], [MIXTURE]: [mixture], [BLEND]: [blend] }[choice] ?? [styles[choice]];
 }
 
-// Runs `task` after a pause in the input. `current()` turns false once a later run has been asked for.
-function debounced(task) {
-  let latest = 0;
-  return () => {
-    const mine = ++latest;
-    const current = () => mine === latest;
-    setTimeout(async () => {
-      if (!current()) return;
-      try {
-        await task(current);
-        $("error").hidden = true;
-      } catch (error) {
-        Object.assign($("error"), { textContent: error.message, hidden: false });
-      }
-    }, 200);
+function controls() {
+  const invalid = $("request").querySelector("input:invalid");
+  if (invalid) throw new Error(`${invalid.labels[0].textContent.trim()}: ${invalid.validationMessage}`);
+  const number = (id, otherwise) => ($(id).value ? $(id).valueAsNumber : otherwise);
+  return {
+    max_chars: number("max_chars", 0), suggestions: number("suggestions", 0), style_strength: number("style_strength", -1),
+    include: $("include").value, exclude: $("exclude").value, prefix: "",
   };
 }
 
-// Groups the positions of `tokens` by the word of `text` that each belongs to. A character that is
-// spelled in bytes has empty tokens, so the words themselves come from the text.
-function words(text, tokens) {
-  const groups = [];
-  tokens.forEach((token, i) => {
-    if (!groups.length || token.startsWith(" ")) groups.push([]);
-    groups.at(-1).push(i);
-  });
-  const written = text.trim().split(/\s+/);
-  return written.slice(0, groups.length).map((word, i) => ({ word, places: groups[i] }));
-}
-
-function spaced(nodes) {
-  return nodes.flatMap((node, i) => (i ? [" ", node] : [node]));
-}
-
-// An export of format 1 gives no confidence.
-function verdict(row) {
-  if (!row.confidence) return "";
-  if (row.unfamiliar) return "The model was not trained on this language.";
-  const unsupported = row.unsupported[0].filter(Boolean).join(", ");
-  return `Confidence ${percent(row.confidence[0])}${unsupported && `. Unsupported: ${unsupported}`}`;
-}
-
-function styleCard(name, row, source) {
-  const attention = row.attention[0];
-  const spans = words(row.headlines[0], row.headline_tokens[0]).map(({ word, places }) => {
-    const span = element("span", { tabIndex: 0 }, word);
-    span.onmouseenter = span.onfocus = () => {
-      document.querySelector(".chosen")?.classList.remove("chosen");
-      span.classList.add("chosen");
-      const weights = source.map((from) =>
-        places.reduce((sum, i) => from.places.reduce((s, j) => s + (attention[i][j] ?? 0), sum), 0));
-      const total = weights.reduce((a, b) => a + b, 1e-9);
-      source.forEach((from, i) => from.span.style.setProperty("--weight", (weights[i] / total).toFixed(3)));
-    };
-    return span;
-  });
+function card(voice, row, text, wanted) {
+  const note = (className, words) => (words ? [element("p", { className }, words)] : []);
+  const likely = model.styles.map((name, i) => [name, row.style_probs[i]]).filter(([, share]) => share >= 0.1);
+  const mixed = `It reads the text as ${likely.map(([name, share]) => `${name} ${percent(share)}`).join(", ") || "no one style"}.`;
+  const unmet = row.unmet?.filter(Boolean).join(", ");
+  const ranks = row.found.flatMap((found, rank) => (found ? [rank] : []));
+  const style = voice.style || heaviest(voice.weights ?? row.style_probs);
   return element("article", { className: "card" },
-    element("h3", {}, name), element("p", { className: "headline", dir: "auto" }, ...spaced(spans)),
-    element("p", { className: "verdict" }, verdict(row)));
+    element("h2", {}, voice.title),
+    ...note("warning", voice.isUnset && "Every slider is at 0, so this is the model's own choice."),
+    ...note("hint", voice.style === "" && mixed),
+    ...note("warning", unmet && `Could not include: ${unmet}.`),
+    ...ranks.map((rank) => suggestion(row, rank, text, style)),
+    ...note("hint", ranks.length < wanted && "It found no more that differ."));
 }
 
-const blend = debounced(async (current) => {
-  const sliders = [...$("sliders").querySelectorAll("input")];
-  const style_weights = sliders.map((slider) => slider.valueAsNumber);
-  const total = style_weights.reduce((a, b) => a + b, 0);
-  sliders.forEach((slider, i) => { slider.nextSibling.textContent = percent(total && style_weights[i] / total); });
-  const [row] = await predict("blend", [{ text: $("lead").value, style_weights }]);
-  if (current()) $("blended").textContent = row.headline;
-});
-
-function showSliders(names) {
-  if (JSON.stringify(names) === JSON.stringify(styles)) return;
-  styles = names;
-  $("sliders").replaceChildren(...names.flatMap((name, i) => [
-    element("label", { htmlFor: `weight-${i}` }, name),
-    element("input", { id: `weight-${i}`, type: "range", min: 0, max: 100, value: 50, oninput: blend }),
-    element("output"),
-  ]));
-}
-
-const update = debounced(async (current) => {
-  const text = $("lead").value;
-  if (!text.trim()) {
-    $("results").hidden = true;
-    return;
-  }
-  const [{ style_names: names, style_probs: probs }] = await predict("classify", [{ text }]);
-  const [rows, [mixed]] = await Promise.all([
-    predict("alternatives", names.map((style) => ({ text, style }))),
-    predict("serving_default", [text]),
-  ]);
-  if (!current()) return;
-  const source = words(rows[0].passage ?? text, rows[0].source_tokens).map((w) => ({ ...w, span: element("span", {}, w.word) }));
-  $("source").replaceChildren(...spaced(source.map((from) => from.span)));
-  $("styles").replaceChildren(...names.map((name, i) => styleCard(name, rows[i], source)));
-  $("bars").replaceChildren(...names.flatMap((name, i) => [
-    element("span", {}, name),
-    element("progress", { value: probs[i], ariaLabel: name }),
-    element("output", {}, percent(probs[i])),
-  ]));
-  $("mixed").textContent = mixed.headline;
+function show(text, voices, rows, wanted) {
+  const [row] = rows;
+  const read = showSource(row.passage ?? text, row.source_tokens), words = split(text).length;
+  const notices = [
+    (row.truncated || read < 0.9 * words) && `The model read ${read} of the text's ${words} words. They are shown below.`,
+    row.unfamiliar && "The model was not trained on this language, so do not trust these headlines.",
+  ].filter(Boolean).join(" ");
+  Object.assign($("notice"), { textContent: notices, hidden: !notices });
+  $("cards").replaceChildren(...voices.map((voice, i) => card(voice, rows[i], text, wanted)));
   $("results").hidden = false;
-  showSliders(names);
-  blend();
-});
+}
 
-$("lead").oninput = update;
-model.then(({ model_name }) => { $("model").textContent = model_name; });
+// Asks only for the voices that have no answer to this text yet, so a slider costs one search.
+async function answer(signal) {
+  if (!model) {
+    model = await Model.open(signal);
+    showStyles();
+  }
+  const text = $("lead").value, voices = chosenVoices(), asked = controls();
+  if (!text.trim()) return;
+  const question = JSON.stringify([text, asked]), key = (voice) => JSON.stringify(voice);
+  if (question !== answers.question) answers = { question, rows: new Map() };
+  const { rows } = answers, missing = voices.filter((voice) => !rows.has(key(voice)));
+  if (missing.length) {
+    (await model.suggest(text, missing, asked, signal)).forEach((row, i) => rows.set(key(missing[i]), row));
+  }
+  if (!signal.aborted) show(text, voices, voices.map((voice) => rows.get(key(voice))), asked.suggestions);
+}
+
+function setBusy(busy) {
+  $("output").ariaBusy = busy;
+  $("status").textContent = busy ? "Writing…" : "";
+}
+
+async function update() {
+  request.abort();
+  const { signal } = (request = new AbortController());
+  $("results").hidden = true;
+  $("cards").replaceChildren();
+  setBusy(Boolean($("lead").value.trim()));
+  if (model) chosenVoices();
+  await new Promise((resume) => setTimeout(resume, PAUSE_MILLISECONDS));
+  if (signal.aborted) return;
+  const error = await answer(signal).then(() => null, (failure) => failure);
+  if (signal.aborted) return;
+  setBusy(false);
+  $("failure").hidden = !error;
+  $("error").textContent = error?.message ?? "";
+}
+
+// Offers the example whose kind of text the model is surer of.
+$("example").onclick = async () => {
+  const texts = Object.values(EXAMPLES);
+  const rows = await model?.predict("serving_default", texts).catch(() => null);
+  $("lead").value = texts[rows && rows[0].score > rows[1].score ? 0 : 1];
+  update();
+};
+$("request").oninput = $("retry").onclick = update;
+$("request").onsubmit = (event) => event.preventDefault();
 update();

@@ -1,0 +1,1 @@
+"""Writing records back out, with columns added."""

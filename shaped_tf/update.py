@@ -1,0 +1,31 @@
+"""Learns from new pairs and editors' corrections, into a new model directory."""
+
+import sys
+from collections.abc import Sequence
+
+from shaped_tf import api
+from shaped_tf.adaptation.config import UpdateOptions
+from shaped_tf.common import cli
+from shaped_tf.records.record import Fields
+
+
+def make_command() -> cli.Command:
+    """Declares the flags."""
+    command = cli.Command("update", __doc__)
+    command.flag("model_dir", "The trained model, which is left as it is.", required=True)
+    command.flag("data_dir", "Its prepared data, to replay and to compare on.", required=True)
+    command.flag("output_dir", "The model directory to write.", required=True)
+    command.flag("input", "New records with a source, a target and one of the model's styles.")
+    command.flag("corrections", "Records that editors corrected, such as the page's download.")
+    command.options("Options:", UpdateOptions)
+    command.options("For --input:", Fields)
+    return command
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs the command."""
+    return make_command().run(lambda values: cli.print_json(api.update(**values)), argv)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
