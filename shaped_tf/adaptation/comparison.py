@@ -64,5 +64,9 @@ def compare(old: Headliner, new: Headliner, held_out: Mapping[str, Sequence[Reco
 def _scores(model: Headliner, records: Sequence[Record]) -> dict[str, np.ndarray]:
     results = model.generate([r.source for r in records], [r.style for r in records])
     rouge_l = rouge([r.headline for r in results], [r.target for r in records])[:, 2]
-    supported = [bool(result.headline) and not result.unsupported for result in results]
+    # What the house's own title says too is no invention.
+    supported = [
+        bool(result.headline) and all(w.lower() in r.target.lower() for w in result.unsupported)
+        for result, r in zip(results, records, strict=True)
+    ]
     return {"rougeL": rouge_l, "supported": 100 * np.array(supported, float)}

@@ -46,7 +46,7 @@ class UpdateOptions(Options):
     )
     max_minutes: float = option(5.0, "The most wall time for training.", least=1e-3)
     learning_rate: float | None = option(
-        None, "The peak learning rate. By default 0.0005, or 0.003 for a new template.", least=0
+        None, "The peak learning rate. By default 0.0003, or 0.02 for a new template.", least=0
     )
     correction_weight: int = option(
         4, "How many new pairs a correction counts for.", least=1, most=100

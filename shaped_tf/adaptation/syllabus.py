@@ -19,7 +19,6 @@ _HELD_OUT_ONE_IN, _MOST_HELD_OUT = 5, 100  # Of each style's new pairs.
 _OLD_HELD_OUT = 1200
 _LEAST_REPLAYED, _MOST_REPLAYED = 12_000, 60_000
 _REPEATS = 2  # A word may be written once the headlines have it twice.
-_TEMPLATE_PAIRS = 1500
 _REHEARSED = 300
 logger = logging.getLogger(__name__)
 
@@ -29,11 +28,14 @@ class Syllabus(NamedTuple):
 
     Attributes:
         changed: The styles whose corrections follow another template than their old pairs.
+        templated: Those corrections.
+        mixed: All the lessons among old pairs, unless `templated` has them all.
     """
 
-    train: list[Record]
-    held_out: dict[str, list[Record]]
     changed: list[str]
+    templated: list[Record]
+    mixed: list[Record]
+    held_out: dict[str, list[Record]]
 
 
 def plan(
@@ -59,28 +61,21 @@ def plan(
     held_out = _hold_out(fresh, random.Random(options.seed))
     unseen = {record.source for record in held_out}
     corrected = {(record.source, record.style) for record in lessons.corrections}
-    train = [r for r in lessons.pairs if r.source not in unseen] * _REPEATS
-    for style in model.styles:
-        own = [r for r in lessons.corrections if r.style == style and r.source not in unseen]
-        repeats = _REPEATS * options.correction_weight
-        train += own * (
-            max(repeats, _TEMPLATE_PAIRS // len(own or "_")) if style in changed else repeats
-        )
-    replayed = [r for r in old if r.style not in obsolete and r.source not in unseen]
-    train += [r for r in replayed if (r.source, r.style) not in corrected]
-    for style in model.styles:
-        if style not in changed and not any(record.style == style for record in replayed):
-            logger.warning(
-                "%s has no old pairs to replay, so it rehearses its own headlines.", style
-            )
-            train += _rehearsed(model, style, old)
+    pairs, corrections = ([r for r in some if r.source not in unseen] for some in lessons)
+    weighted = (pairs + corrections * options.correction_weight) * _REPEATS
+    templated = [record for record in corrections * _REPEATS if record.style in changed]
+    mixed = []
+    if pairs or any(record.style not in changed for record in corrections):
+        replayed = [r for r in old if r.style not in obsolete and r.source not in unseen]
+        mixed = weighted + [r for r in replayed if (r.source, r.style) not in corrected]
+        for style in sorted({*model.styles} - {*changed} - {record.style for record in replayed}):
+            logger.warning("%s has no old pairs to replay: it rehearses its own headlines.", style)
+            mixed += _rehearsed(model, style, old)
 
     trained = {record.source for record in fresh}
     valid = (r for r in pipeline.records(data, "valid") if r.style not in obsolete)
-    valid = (record for record in valid if record.source not in trained)
-    return Syllabus(
-        train, {"old": list(itertools.islice(valid, _OLD_HELD_OUT)), "new": held_out}, changed
-    )
+    old_held_out = itertools.islice((r for r in valid if r.source not in trained), _OLD_HELD_OUT)
+    return Syllabus(changed, templated, mixed, {"old": list(old_held_out), "new": held_out})
 
 
 def _has_changed(style: str, old: Sequence[Record], corrections: Sequence[Record]) -> bool:

@@ -8,7 +8,8 @@ import logging
 import os
 import tempfile
 import time
-from typing import Any
+from collections.abc import Collection, Mapping
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -19,13 +20,17 @@ from shaped_tf.common import destination, storage
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.data.prepared import PreparedData
 from shaped_tf.inference import loading
+from shaped_tf.models import exemplars
 from shaped_tf.models.card import CARD, MODEL_DIRECTORY, ModelCard
 from shaped_tf.models.config import ModelConfig
 from shaped_tf.preparation.config import PrepareOptions
+from shaped_tf.records.record import Record
 from shaped_tf.training.cluster import roles
 from shaped_tf.training.config import TrainOptions
 
-_RATE, _TEMPLATE_RATE = 0.0005, 0.003
+T = TypeVar("T")
+_RATE, _SHARED_RATE = 0.0003, 0.003
+_OWN_WEIGHTS = {"tune": "private", "learning_rate": 0.02, "weight_decay": 0.0}
 _LEAST_STEPS, _MOST_STEPS = 150, 500
 logger = logging.getLogger(__name__)
 
@@ -54,7 +59,7 @@ def update(
         raise ShapedError(f"{data_dir} has no validation pairs to compare the two models on.")
 
     with tempfile.TemporaryDirectory() as scratch:
-        trained = _train(model_dir, card, planned, scratch, options, started)
+        trained = _learn(model_dir, planned, scratch, options, started)
         compared = comparison.compare(old, loading.load(trained), planned.held_out)
         logger.info("%s", compared.table())
         summary = {
@@ -77,46 +82,76 @@ def update(
     return {**summary, "minutes": round((time.monotonic() - started) / 60, 2)}
 
 
-def _train(
-    model_dir: str,
-    card: ModelCard,
-    planned: syllabus.Syllabus,
-    scratch: str,
-    options: UpdateOptions,
-    started: float,
+def _learn(
+    model_dir: str, planned: syllabus.Syllabus, scratch: str, options: UpdateOptions, started: float
 ) -> str:
     """Gives the folder of the model that has learned the syllabus."""
-    preparing = PrepareOptions(keep_duplicates=True, valid_share=0, seed=options.seed)
-    data = scratch_data.prepare(model_dir, scratch, planned.train, [], preparing)
+    card, folder = ModelCard.read(model_dir), model_dir
     inherited = ("preset", "pretrained", "optimizer", "batch_size", "min_support", "precision")
-    training = TrainOptions(min_support=0.0).replace(**{n: card.training.get(n) for n in inherited})
-    rate = _TEMPLATE_RATE if planned.changed else _RATE
-    epoch = len(planned.train) // training.batch_size
-    steps = options.max_steps or int(np.clip(epoch, _LEAST_STEPS, _MOST_STEPS))
-    training = training.replace(
-        warm_start=model_dir,
-        max_steps=steps,
+    common = TrainOptions(
+        min_support=0.0,
         max_minutes=options.max_minutes,
-        learning_rate=rate if options.learning_rate is None else options.learning_rate,
         warmup_steps=10,
         averaging=0.95,
         valid_pairs=0,  # The held-out pairs only judge the result, and never choose it.
-        checkpoint_steps=steps,
+        checkpoint_steps=2**31,
         seed=options.seed,
-    )
-    folder, flags = os.path.join(scratch, "model"), ModelConfig.pick(card.config.to_dict())
-    if roles.run_task(data.directory, folder, flags, training, started)["stopped_by"][:3] == "SIG":
-        raise KeyboardInterrupt
-    # The old card's settings were fitted on all the data, apart from those of a new template.
-    fitted = {
-        name: {s: v for s, v in (getattr(card, name) or {}).items() if s not in planned.changed}
-        for name in ("length_penalties", "style_emphasis")
-    }
-    unknown = dict.fromkeys(("step", "validation", "validation_set"))
-    borrowing = {s: case for s, case in card.config.borrowing.items() if s not in planned.changed}
-    card = dataclasses.replace(card, config=dataclasses.replace(card.config, borrowing=borrowing))
-    dataclasses.replace(card, **fitted, **unknown).write(folder)  # type: ignore[arg-type]
+    ).replace(**{name: card.training.get(name) for name in inherited})
+    given = {"max_steps": options.max_steps, "learning_rate": options.learning_rate}
+    if planned.templated:
+        # Only these styles' own weights move, so they can move far and the others stay as they are.
+        own = _OWN_WEIGHTS if card.config.private_units else {"learning_rate": _SHARED_RATE}
+        training = common.replace(max_steps=_LEAST_STEPS, batch_size=32, **own).replace(**given)
+        stage = os.path.join(scratch, "templates")
+        flags = {"classifier_gradient": "own", "dropout": 0.2}
+        folder = _train(folder, stage, planned.templated, training, flags, started)
+        if storage.exists(stored := storage.join(model_dir, exemplars.FILE)):
+            storage.write_bytes(os.path.join(folder, exemplars.FILE), storage.read_bytes(stored))
+    if planned.mixed:
+        steps = int(np.clip(len(planned.mixed) // common.batch_size, _LEAST_STEPS, _MOST_STEPS))
+        training = common.replace(max_steps=steps, learning_rate=_RATE).replace(**given)
+        folder = _train(
+            folder, os.path.join(scratch, "mixed"), planned.mixed, training, {}, started
+        )
+    _carried_over(card, planned.changed).write(folder)
     return folder
+
+
+def _train(
+    model_dir: str,
+    scratch: str,
+    pairs: list[Record],
+    training: TrainOptions,
+    flags: Mapping[str, Any],
+    started: float,
+) -> str:
+    storage.makedirs(scratch)
+    preparing = PrepareOptions(keep_duplicates=True, valid_share=0, seed=training.seed)
+    data = scratch_data.prepare(model_dir, scratch, pairs, [], preparing)
+    folder, config = os.path.join(scratch, "model"), ModelCard.read(model_dir).config
+    flags = ModelConfig.pick({**config.to_dict(), **flags})
+    training = training.replace(warm_start=model_dir)
+    summary = roles.run_task(data.directory, folder, flags, training, started)
+    if summary["stopped_by"].startswith("SIG"):
+        raise KeyboardInterrupt
+    dataclasses.replace(ModelCard.read(folder), config=config).write(folder)
+    return folder
+
+
+def _carried_over(card: ModelCard, changed: Collection[str]) -> ModelCard:
+    """Keeps what was fitted on all the old data, apart from what was fitted to an old template."""
+
+    def kept(by_style: Mapping[str, T] | None) -> dict[str, T]:
+        return {style: value for style, value in (by_style or {}).items() if style not in changed}
+
+    return dataclasses.replace(
+        card,
+        config=dataclasses.replace(card.config, borrowing=kept(card.config.borrowing)),
+        length_penalties=kept(card.length_penalties),
+        step=None,
+        validation=None,
+        validation_set=None,
+    )
 
 
 def _copy_model(source: str, folder: str) -> None:

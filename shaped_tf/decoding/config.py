@@ -8,7 +8,7 @@ from shaped_tf.common.errors import ShapedError
 from shaped_tf.common.options import Options, option, phrases
 
 MOST_SUGGESTIONS = 5
-MOST_STRENGTH = 3
+MOST_STRENGTH = 5
 MOST_INCLUDED = 8
 MOST_EXCLUDED_BYTES = 2**17
 

@@ -39,7 +39,7 @@ class Job(NamedTuple):
 
 
 def plainly(job: Job) -> Hypotheses:
-    """Does what `by_search` does for a request with no limit, phrase or suggestion."""
+    """Does what `by_search` does for a request with none of the controls."""
     return beam_search(job.stepper, job.rules, job.beam).first(job.beam.n_best).by_score()
 
 

@@ -154,7 +154,7 @@ class Inference(tf.Module):
         with self._weights():
             encoded, lengths = self._encode(passage, given := mixing.normalized(style_weights))
             mixture = mixing.mixture(given, encoded, settings["min_style_weight"], model.config)
-            pressing = mixing.pressing(given, settings["style_strength"], settings["emphasis"])
+            pressing = tf.where(tf.reduce_any(given > 0, 1), settings["style_strength"] - 1, 0.0)
             offered = self._offered(read, mixture)
             # Search may write a required phrase, but the text does not support it for that.
             writable = tf.cond(
@@ -179,7 +179,7 @@ class Inference(tf.Module):
                     settings["caution"],
                 ),
                 wishes=wishes,
-                pressing=pressing,
+                pressing=pressing if wishes else None,
             )
             rivals = tf.where(pressing[:, None] == 0, mixture, mixing.rivals(encoded, model.config))
             chooser = Chooser(
@@ -190,7 +190,7 @@ class Inference(tf.Module):
                 self._tokenizer.detokenize,
                 lambda *scored: self._judge(read, offered, *scored)["confidence"],
             )
-            stepper = ModelStepper(model, encoded, mixture, rivals)
+            stepper = ModelStepper(model, encoded, mixture, rivals if wishes else None)
             found = find(finding.Job(text, stepper, rules, settings, chooser, order))
         blank = (lengths == 0) | (grounded & ~stems.has_content(read))
         blank = blank[:, None]

@@ -36,13 +36,6 @@ def length_penalty(given: tf.Tensor, mixed: tf.Tensor, penalties: tf.Tensor) -> 
     return tf.linalg.matvec(tf.where(has_own[:, None], given, mixed), penalties)
 
 
-def pressing(given: tf.Tensor, strength: tf.Tensor, emphasis: tf.Tensor) -> tf.Tensor:
-    """Gives `Constraints.pressing`, from each row's strength and each style's emphasis."""
-    power = strength * tf.linalg.matvec(given, emphasis) - 1
-    is_idle = ~tf.reduce_any(given > 0, axis=1) | (tf.abs(power) < 1e-4)  # A blend's rounding.
-    return tf.where(is_idle, 0.0, power)
-
-
 def rivals(encoded: Encoded, config: ModelConfig) -> tf.Tensor:
     """Mixes evenly the likeliest of the first styles, so that adding one changes no other."""
     first = max(len(config.styles) - config.added_styles, 1)

@@ -46,8 +46,7 @@ REQUEST = [
     STRINGS,
     PENALTIES,
     {name: tf.TensorSpec([], dtype) for name, dtype in _SETTINGS.items()}
-    | {name: tf.TensorSpec([None], dtype) for name, dtype in _CONTROLS.items()}
-    | {"emphasis": PENALTIES},
+    | {name: tf.TensorSpec([None], dtype) for name, dtype in _CONTROLS.items()},
 ]
 """The arguments of `search` and `sample`. Stored exports depend on them."""
 RANKED = ("headline", "ids", "found", "score", "log_prob", "confidence", "unsupported")
@@ -67,11 +66,6 @@ def penalties(options: DecodeOptions, card: AnyCard) -> tf.Tensor:
     if options.length_penalty is not None:
         calibrated = dict.fromkeys(styles, options.length_penalty)
     return tf.constant([calibrated.get(style, 1.0) for style in styles], tf.float32)
-
-
-def _emphasis(card: ModelCard) -> tf.Tensor:
-    stored = card.style_emphasis or {}
-    return tf.constant([stored.get(style, 1.0) for style in card.config.styles], tf.float32)
 
 
 def generate(
@@ -106,7 +100,7 @@ def generate(
     values |= {name: as_lines(values[name]) for name in ("include", "exclude")}
     values["style_strength"] = float(options.style_strength)
     settings |= {name: tf.fill(tf.shape(text), values[name]) for name in _CONTROLS}
-    settings |= {"emphasis": _emphasis(ModelCard.of(card)), **(controls or {})}
+    settings |= controls or {}
     find = functions.search if beam else functions.sample
     known = find.input_signature[-1]  # An export of an earlier release has fewer.
     if "include" not in known and (needs_beam or options.exclude):

@@ -56,7 +56,6 @@ class ModelCard:
         validation: Their figures, if they were validated.
         validation_set: A digest of the pairs behind those figures.
         length_penalties: Each style's, once they have been calibrated.
-        style_emphasis: What `style_strength` is multiplied by, for each style. By default 1.
         added: What `add_style` reported of each style that it added.
         updated: What the latest `update` reported.
         other: Any further keys, such as an export's, as they were read.
@@ -74,7 +73,6 @@ class ModelCard:
     validation: Mapping[str, float] | None = None
     validation_set: str | None = None
     length_penalties: Mapping[str, float] | None = None
-    style_emphasis: Mapping[str, float] | None = None
     added: Mapping[str, Mapping[str, Any]] | None = None
     updated: Mapping[str, Any] | None = None
     other: Mapping[str, Any] = dataclasses.field(default_factory=dict)

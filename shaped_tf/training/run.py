@@ -31,7 +31,6 @@ from shaped_tf.training.signals import caught_signals
 
 _RARE_REPEATS = 0.01
 _MOSTLY_SUPPORTED, _LOW_CAUTION = 0.75, 0.2
-_EMPHASIS = 3.0
 logger = logging.getLogger(__name__)
 
 
@@ -138,12 +137,6 @@ def _card(
     if selection and selection.supported_share >= _MOSTLY_SUPPORTED:
         # Such headlines have not taught the model to invent. Its departures are the houses' terms.
         decoding = decoding.replace(caution=_LOW_CAUTION)
-    emphasis = None
-    if config.style_adapters and selection and 0 < selection.supported_share < _MOSTLY_SUPPORTED:
-        # Free prose needs its styles pressed. Templates show without, and are only disturbed.
-        emphasis = dict.fromkeys(
-            config.styles[: len(config.styles) - config.added_styles], _EMPHASIS
-        )
     training = options.to_dict()
     return ModelCard(
         config=config,
@@ -155,7 +148,6 @@ def _card(
             target_words=train["target_words"],
         ),
         reading=data.stats.get("reading"),
-        style_emphasis=emphasis or None,
         training=training,
         limits={name: training[name] for name in LIMITS if training[name]},
         parameters=learner.model.count_params(),

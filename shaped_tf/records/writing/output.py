@@ -85,7 +85,7 @@ class OutputFile:
         return self._write(content.getvalue())
 
     def _kept(self, name: str) -> dict[str, Any]:
-        """Reads a file of the hidden folder. One that is damaged, or a later release's, is empty."""
+        """Reads a file of the hidden folder, unless it is damaged or a later release's."""
         path = storage.join(self._folder, name)
         kept = storage.read_json(path) if destination.holds_json(path, ["format_version"]) else {}
         return kept if kept.get("format_version") == FORMAT_VERSION else {}
