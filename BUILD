@@ -20,6 +20,7 @@ COMMANDS = [
     "segment",
     "serve",
     "train",
+    "update",
 ]
 
 py_library(

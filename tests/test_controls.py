@@ -52,7 +52,7 @@ def leads(records):
 )
 def test_a_phrase_is_whole_words_in_any_case(text, phrase, found):
     wanted = Words.with_marks(tf.constant([[phrase]]))
-    lacking = Words.with_marks(tf.constant([[text]])).lack(wanted.key(), wanted.count())
+    lacking = Words.with_marks(tf.constant([[text]])).lack(wanted.key(), wanted.sizes())
     assert bool(lacking) != found
 
 

@@ -9,6 +9,7 @@ from shaped_tf.layers.gru.bank import GRUBank
 from shaped_tf.layers.gru.branches import GRUBranches
 from shaped_tf.layers.gru.decoder import GRUDecoder
 from shaped_tf.layers.gru.encoder import GRUEncoder
+from shaped_tf.layers.length_input import LengthInput
 from shaped_tf.layers.output_network import OutputNetwork
 from shaped_tf.layers.style_adapter import StyleAdapter
 from shaped_tf.layers.style_classifier import StyleClassifier
@@ -39,6 +40,7 @@ LAYERS = {
     OutputNetwork: ((4, 3, 9, 6), lambda c: [c(noise(2, 4))]),
     StyleClassifier: ((3, 4, 6), lambda c: [c(noise(3, 2, 5, 4)), LENGTHS]),
     StyleInput: ((3, 4), lambda c: [c(tf.eye(3))]),
+    LengthInput: ((9, 4, 3), lambda c: [tf.constant([[0, 7, 60]])]),
     StyleAdapter: (
         (6, 2, 3, 4, 9, 6),
         lambda c: [c(noise(2, 7, 4) / 8), c(noise(2, 7, 3) / 8), LENGTHS],

@@ -75,3 +75,12 @@ def test_an_overflow_changes_no_weight_and_halves_the_loss_scale():
     optimizer = Optimizer(0.1, clip=1.0, decay_rate=0.1, scaled=True)
     np.testing.assert_array_equal(trained(optimizer, [GRADIENTS[0] * np.inf] * 2), 1)
     assert (optimizer.skipped.numpy(), optimizer.scale_loss(1.0).numpy()) == (2, 2**8)
+
+
+def test_muon_leaves_a_style_that_the_batch_lacks():
+    kernel = keras.Variable(np.zeros([2, 16, 16], np.float32), name="kernel")
+    optimizer, gradient = Optimizer(0.1, "muon"), tf.random.stateless_normal([2, 16, 16], [0, 0])
+    optimizer.apply([gradient], [kernel])
+    before = kernel.numpy()
+    optimizer.apply([gradient * [[[1.0]], [[0.0]]]], [kernel])
+    assert [bool(np.any(moved)) for moved in kernel.numpy() - before] == [True, False]
