@@ -3,6 +3,7 @@
 import itertools
 import json
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ import tensorflow as tf
 
 from shaped_tf import ShapedError, api
 from shaped_tf.common.options import phrases as listed
+from shaped_tf.decoding import pressing
 from shaped_tf.decoding.config import DecodeOptions
 from shaped_tf.layers.length_input import LengthInput
 from shaped_tf.models import directory
@@ -185,6 +187,36 @@ def test_a_phrase_that_only_just_fits_is_the_headline(headliner, lead):
     assert headliner.generate(lead, include=["Old Town"], max_chars=8).headline == "Old Town"
 
 
+def test_pressing_sways_forms_and_fillers_but_not_what_is_said():
+    def lean(strength):
+        # Two telling pieces, a filler and an unlikely one, each in two forms.
+        own = tf.constant([[[[0.2, 0.2], [0.1, 0.1], [0.195, 0.195], [0.005, 0.005]]]])
+        rivals = tf.constant([[[[0.35, 0.05], [0.2, 0.2], [0.0999, 0.0999], [1e-4, 1e-4]]]])
+        tables = SimpleNamespace(is_telling=tf.range(8) < 4)
+        rules = SimpleNamespace(
+            pressing=tf.constant([strength - 1.0]),
+            grounding=SimpleNamespace(tables=tables),
+            forms=2,
+        )
+        distribution = SimpleNamespace(contrast=lambda _: (own, rivals))
+        return pressing.apply(distribution, tf.range(4)[None, None], rules)[1].numpy()[0, 0]
+
+    assert not lean(1).any()
+    capital, (shunned, _), (filler, _), (unlikely, _) = lean(2)
+    assert capital[1] - capital[0] == pytest.approx(np.log(7), abs=1e-4)
+    assert filler - shunned == pytest.approx(np.log(0.195 / 0.0999), abs=1e-4)
+    assert unlikely == pytest.approx(shunned)
+
+
+def test_pressing_leaves_the_mixture_and_the_reported_scores_alone(headliner, leads):
+    texts, styles = leads
+    mixed, pressed = (headliner.generate(texts, style_strength=s) for s in (1, 5))
+    assert [r.headline for r in mixed] == [r.headline for r in pressed]
+    pressed = headliner.generate(texts, styles, style_strength=3)
+    expected = headliner.score(texts, [r.headline for r in pressed], styles)
+    assert [r.log_prob for r in pressed] == pytest.approx(expected, abs=0.01)
+
+
 def test_a_quotation_closes_as_it_opened():
     cases = {
         "Mayor 'sold it\" on Friday": "Mayor 'sold it' on Friday",
@@ -194,7 +226,10 @@ def test_a_quotation_closes_as_it_opened():
     assert [s.decode() for s in values.paired_quotes(list(cases)).numpy()] == list(cases.values())
 
 
-def test_the_command_takes_lists_with_commas(run, model_dir, tmp_path, lead):
+def test_the_command_takes_lists_with_commas(
+    run, model_dir, tmp_path, lead, headliner, monkeypatch
+):
+    monkeypatch.setattr(api, "load", lambda _: headliner)
     (path := tmp_path / "leads.txt").write_text(lead)
     flags = {"include": "Friday,museum", "exclude": "mayor, mln", "suggestions": 2}
     status, out, _ = run("predict", model=model_dir, input=path, output_format="jsonl", **flags)

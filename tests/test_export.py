@@ -39,6 +39,16 @@ def calls(lead, written):
         "classify": {"text": texts},
         "score": {"text": texts, "headline": headlines, "style": styles},
         "alternatives": {"text": texts, "style": styles},
+        "suggest": {
+            "text": texts,
+            "style": styles,
+            "max_chars": [0, 1, 2**31 - 1, 0, -5, 1],
+            "prefix": ["", *prefixes[1:]],
+            "include": ["Friday", "x", "\xff,,", "many,words," * 9000, "", "long"],
+            "exclude": ["", "x", "word", "\xff\n", "a," * 9000, ""],
+            "suggestions": [2, 5, -1, 1, 2**31 - 1, 0],
+            "style_strength": [1, NAN, -1, float("inf"), 0, 2],
+        },
         "check": {"text": texts, "headline": headlines, "style": styles},
     }
 
@@ -86,6 +96,8 @@ def test_every_signature_runs_standalone_and_equals_predict(
         )
         assert constrained[3].startswith("many words many")
         assert [constrained[i] for i in (1, 4, 5)] == ["", expected["styled"][4].headline, ""]
+        included = headliner.generate(lead, "wire", include=["Friday"], suggestions=2)
+        assert outputs["suggest"]["headline"][0] == included.headline
         classified = {key: values[0] for key, values in outputs["classify"].items()}
         probs = dict(zip(classified["style_names"], classified["style_probs"], strict=True))
         assert probs == pytest.approx(first.style_probs, abs=1e-5)

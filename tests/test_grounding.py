@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 import tensorflow as tf
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from shaped_tf import api, synthetic
@@ -130,6 +130,7 @@ def test_fixed_wording_stays(headliner, lead, written):
 
 
 @settings(max_examples=8)
+@example(value="aaa@example.org", limit={"max_chars": 15})
 @given(
     value=st.one_of(*VALUES.values()),
     limit=st.one_of(

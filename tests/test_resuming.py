@@ -50,7 +50,9 @@ def test_a_card_keeps_every_key_and_names_its_damage(release, tmp_path):
     card = ModelCard.of(stored)
     assert (card.config.styles[-1], card.data.styles["wire"]) == ("gazette", 109)
     added = {"grounded": True, "caution": 0, "min_confidence": 0}
-    assert card.to_dict() == stored | {"decoding": stored["decoding"] | added}
+    added |= {"suggestions": 1, "include": [], "exclude": [], "style_strength": 1}
+    config = stored["config"] | {"length_input": False, "style_adapters": False, "borrowing": {}}
+    assert card.to_dict() == stored | {"decoding": stored["decoding"] | added, "config": config}
     del stored["config"]["styles"]
     storage.write_json(tmp_path / "model.json", stored)
     with pytest.raises(ShapedError, match=r"model\.json is damaged.*styles"):

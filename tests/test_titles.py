@@ -66,20 +66,6 @@ def test_a_gain_that_may_be_chance_counts_only_after_many_pairs():
     assert not borrowing.is_beaten(lucky - 5, mixture, 2000)
 
 
-def test_pressing_a_style_leaves_the_mixture_and_the_reported_scores_alone(headliner, records):
-    leads = [record["source"] for record in records[:8]]
-    assert headliner.generate(leads, style_strength=5) == headliner.generate(
-        leads, style_strength=0
-    )
-    plain, evened = (headliner.generate(leads, "tabloid", style_strength=s) for s in (1, 0))
-    assert [r.headline for r in plain] != [r.headline for r in evened]
-    for lead, result in zip(
-        leads, headliner.generate(leads, "tabloid", style_strength=3), strict=True
-    ):
-        expected = headliner.score(lead, result.headline, "tabloid")
-        assert result.log_prob == pytest.approx(expected, abs=0.01)
-
-
 @pytest.mark.system
 def test_a_template_is_learned_from_titles(model_dir, tmp_path, gazette):
     (path := tmp_path / "t.txt").write_text("\n".join(r["target"] for r in gazette(150, 5)))

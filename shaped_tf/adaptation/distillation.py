@@ -16,7 +16,15 @@ from shaped_tf.records.record import Record
 
 LEADS_PER_PART = 512
 _PART = re.compile(r"part-(\d+)-[0-9a-f]{8}\.jsonl")
-_LATER = ("grounded", "caution", "min_confidence", "suggestions", "include", "exclude")
+_LATER = (
+    "grounded",
+    "caution",
+    "min_confidence",
+    "suggestions",
+    "include",
+    "exclude",
+    "style_strength",
+)
 logger = logging.getLogger(__name__)
 
 

@@ -49,6 +49,8 @@ class Progress(NamedTuple):
     """What ending it here would cost."""
     brackets: tf.Tensor
     """How many are open."""
+    is_parted: tf.Tensor
+    """Whether its last token wrote nothing, and only started a new segment."""
     place: tf.Tensor
     """Where it stands in the text."""
     run: tf.Tensor
@@ -134,6 +136,7 @@ class Grounding(NamedTuple):
             log_prob=tf.zeros([batch, beams]),
             owed=tf.zeros([batch, beams]),
             brackets=place,
+            is_parted=no,
             place=place,
             run=run,
             used=run < 0,
@@ -194,7 +197,8 @@ class Grounding(NamedTuple):
         if tables.unlisted:
             is_ordinary = tf.strings.regex_full_match(exact, tables.unlisted)
             after_letter = tf.strings.regex_full_match(unit, r".*\pL")
-            is_ordinary &= ~(tf.gather(tables.fuses, ids) & after_letter)
+            fuses = progress.is_parted[..., None] & tf.gather(tables.is_glued, ids)
+            is_ordinary &= ~((fuses | tf.gather(tables.fuses, ids)) & after_letter)
             as_ordinary = tf.where(is_ordinary, tf.constant(WHOLE, tf.int64), as_ordinary)
         leaves = tf.minimum(in_text, as_filler) == ABSENT
         pays = leaves & (fresh | ~added)
@@ -242,6 +246,7 @@ class Grounding(NamedTuple):
             log_prob=chosen.log_prob,
             owed=tf.where(owes, -self._added_cost(chosen.log_prob), 0.0),
             brackets=before.brackets + tf.gather(self.tables.brackets, token),
+            is_parted=tf.gather(self.tables.surfaces, token) == "",
             place=place,
             run=run,
             used=used,

@@ -29,6 +29,8 @@ class Tables(NamedTuple):
     starts_word: tf.Tensor
     starts_claim: tf.Tensor
     """Whether it starts a word, and is not a filler by itself."""
+    is_glued: tf.Tensor
+    """Whether it starts with a letter, and no space."""
     fuses: tf.Tensor
     """Whether it starts a word of its own, with no space before it."""
     is_pause: tf.Tensor
@@ -72,6 +74,7 @@ class Tables(NamedTuple):
             pieces=tf.constant(_uncased(surfaces) if vocabulary.cased else pieces, tf.int32),
             starts_word=tf.constant(vocabulary.starts_word | (pieces == tokens.END)),
             starts_claim=tf.constant(vocabulary.starts_word & ~is_filler),
+            is_glued=tf.constant(is_glued),
             fuses=tf.constant(vocabulary.starts_segment[pieces] & is_glued),
             is_pause=tf.constant([surface in (b",", b":", b";", b".") for surface in surfaces]),
             is_telling=tf.constant(~is_filler & has_letters),

@@ -87,6 +87,8 @@ class Signatures:
         """Gives the n best headlines, each with its tokens and their attention over the source."""
         weights, used = self._lookup(style)
         found = self._generate(text, weights, self._options)
+        for values in (found[name] for name in request.RANKED):
+            values.set_shape([None, self._options.headlines, *values.shape[2:]])
         return {**self._traced(text, weights, found), "style_used": used}
 
     def suggest(
