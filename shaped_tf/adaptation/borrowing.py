@@ -64,7 +64,7 @@ def is_beaten(own: np.ndarray, mixture: np.ndarray, training_pairs: int) -> bool
     """Tells whether a branch's scores beat the mixture's, and after few pairs not by chance."""
     gains = own - mixture
     noise = 0 if training_pairs >= _AMPLE_PAIRS else np.std(gains) / np.sqrt(max(len(gains) - 1, 1))
-    return bool(gains.mean() >= noise)
+    return bool(gains.mean() > noise)
 
 
 def scores(

@@ -21,7 +21,7 @@ _TRUST = 4.0  # Times the logarithm of the confidence.
 _CHARACTER = 0.25  # For each, or the shortest would always win.
 _ENDING = 0.5  # Times the log-probability of its ending, once more.
 _FRAGMENT = -5.0
-_LEAST_CONFIDENCE = 0.3  # Of a further suggestion.
+_LEAST_CONFIDENCE, _LEAST_BYTES = 0.3, 20  # Of a further suggestion.
 
 _VERBS = (*english.AUXILIARIES, *english.PAST_TENSES, *english.PARTICIPLES, "to", "say")
 _HAS_VERB = rf".* (?:{english.any_of(_VERBS)}|[a-z]{{2,}}(?:[^su']s|ed|ing))\b.*"
@@ -62,7 +62,8 @@ class Chooser(NamedTuple):
         lost_verb = _has_verb(self.write(natural)) & ~_has_verb(written)
         is_fragment = lost_verb | tf.strings.regex_full_match(written, _SAYS_NOTHING)
         merit += tf.where(is_fragment, _FRAGMENT, 0.0)
-        exists &= ~(is_further[:, None] & (is_fragment | (confidence < _LEAST_CONFIDENCE)))
+        is_poor = (confidence < _LEAST_CONFIDENCE) | (tf.strings.length(written) < _LEAST_BYTES)
+        exists &= ~(is_further[:, None] & (is_fragment | is_poor))
         score = search.penalized(
             log_prob, pipeline.lengths(found.ids), self.length_penalty[:, None]
         )

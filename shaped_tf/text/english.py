@@ -19,7 +19,8 @@ MINOR = _words("a an the and or but nor of in on at to for from by with as than 
 UNFINISHED = _words(
     "before when while since because if whether although though despite until unless following "
     "where how why what against between during through under without within upon towards across "
-    "among including per prior versus vs be been being will would can could may might must should "
+    "among including per prior due owing according versus vs "
+    "be been being will would can could may might must should "
     "not no he she they we i this these those such very allegedly version versions mr mrs ms dr"
 )
 """A headline may end with one of these too, but hardly by chance at a limit."""
