@@ -15,7 +15,7 @@ import tensorflow_text  # noqa: F401
 def as_array(values):
     if isinstance(values[0], str):
         return np.array([value.encode("latin-1") for value in values], object)
-    return np.array(values, np.float32 if isinstance(values[0], list) else np.int32)
+    return np.array(values, np.int32 if type(values[0]) is int else np.float32)
 
 
 def through_python(export, calls):

@@ -47,7 +47,7 @@ def calls(lead, written):
             "include": ["Friday", "x", "\xff,,", "many,words," * 9000, "", "long"],
             "exclude": ["", "x", "word", "\xff\n", "a," * 9000, ""],
             "suggestions": [2, 5, -1, 1, 2**31 - 1, 0],
-            "style_strength": [1, NAN, -1, float("inf"), 0, 2],
+            "style_strength": [1.0, NAN, -1, float("inf"), 0, 2],
         },
         "check": {"text": texts, "headline": headlines, "style": styles},
     }

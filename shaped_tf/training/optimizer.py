@@ -43,7 +43,7 @@ class Optimizer(keras.optimizers.Optimizer):
         pretrained_rate: float = 1.0,
         **kwargs: Any,
     ) -> None:
-        super().__init__(learning_rate, **{"name": "optimizer", **kwargs})
+        super().__init__(float(learning_rate), **{"name": "optimizer", **kwargs})
         self.rule, self.clip, self.decay_rate = rule, clip, decay_rate
         self.averaging, self.scaled = averaging, scaled
         self.pretrained, self.pretrained_rate = tuple(pretrained), pretrained_rate
