@@ -85,6 +85,13 @@ def test_a_mistaken_control_is_refused(options, cause):
         DecodeOptions(**options)
 
 
+def test_a_huge_phrase_does_not_pad_a_long_list():
+    words = Words.of_phrases(tf.constant(["a b " * 5000, "Well-known"]))
+    assert words.hashes.shape == (2, 17)
+    whole = Words.with_marks(tf.constant(["a b " * 50, "well known"]))
+    assert words.key().numpy().tolist() == whole.key().numpy().tolist()
+
+
 def test_a_training_budget_always_holds_its_headline():
     layer = LengthInput(60, 4, 4)
     layer.characters.assign(characters := np.arange(60) // tokens.FORMS)

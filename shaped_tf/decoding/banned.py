@@ -38,7 +38,7 @@ class Banned(NamedTuple):
         """Reads `[batch]` lists of phrases, for `[batch]` clean texts."""
         distinct, lists = tf.unique(exclude)
         listed = phrases.listed(distinct)
-        words = Words.with_marks(listed.strings)
+        words = Words.of_phrases(listed.strings)
         keys = WordSet.of((words.key(), listed.rows, _LISTED))
         applies = tf.gather(listed.tally(listed.rows >= 0, tf.size(distinct)) > 0, lists)
 

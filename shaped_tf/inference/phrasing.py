@@ -13,6 +13,7 @@ from shaped_tf.text import phrases, segments, stems, values
 from shaped_tf.text.phrases import Words
 
 _MAX_BYTES = 2**13
+_MOST_LISTED = 4 * MOST_INCLUDED  # As `unmet`. Each is padded to the longest.
 _ROOM_AFTER_LABEL = 15  # Characters. With fewer, the phrases stand alone, with no colon.
 Tokenize = Callable[[tf.Tensor], tf.Tensor]
 
@@ -87,7 +88,7 @@ def _read(
 ) -> Phrasing:
     prefix = segments.clean(tf.strings.substr(prefix, 0, _MAX_BYTES))
     listed = phrases.listed(tf.strings.substr(include, 0, _MAX_BYTES))
-    wanted = stems.by_row(listed.strings, listed.rows, tf.size(prefix))
+    wanted = stems.by_row(listed.strings, listed.rows, tf.size(prefix))[:, :_MOST_LISTED]
     asked = tf.concat([prefix[:, None], wanted], axis=1)
     allowed = tf.where(banned.occurs(Words.with_marks(asked)), "", asked)
     prefix, wanted = (

@@ -33,6 +33,14 @@ class Words(NamedTuple):
         """Reads valid UTF-8 texts of any shape."""
         return cls.of(Units.split(spaced(tf.reshape(texts, [-1]))), tf.shape(texts))
 
+    @classmethod
+    def of_phrases(cls, phrases: tf.Tensor) -> "Words":
+        """Reads as much of `[any]` phrases as `key` needs, so that a long one pads no other."""
+        starts = tf.strings.regex_replace(
+            spaced(phrases), rf"^( *(?:[^ ]+ +){{{_LONGEST}}}).*", r"\1"
+        )
+        return cls.of(Units.split(starts), tf.shape(phrases))
+
     def sizes(self) -> tf.Tensor:
         """Counts each text's words."""
         return tf.math.count_nonzero(self.hashes, axis=-1, dtype=tf.int32)
