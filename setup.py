@@ -32,7 +32,12 @@ FEATURES = {
     "plots": ["matplotlib>=3.9.2,<4"],
     "pretrained": ["safetensors>=0.5.3,<1"],
     "segment": ["matplotlib>=3.9.2,<4", "morfessor>=2.0.6,<3", "numba>=0.61,<1"],
-    "serve": ["httptools>=0.6.4,<1", "starlette>=0.47,<2", "uvicorn>=0.35,<1"],
+    "serve": [
+        "httptools>=0.6.4,<1",
+        "prometheus-client>=0.21,<1",
+        "starlette>=0.47,<2",
+        "uvicorn>=0.35,<1",
+    ],
     "tagging": ["spacy>=3.8.7,<4"],
     "verifier": ["torch>=2.6,<3", "transformers>=4.56,<6"],
     "xlsx": ["defusedxml>=0.7.1,<1", "openpyxl>=3.1.5,<4"],
@@ -41,6 +46,7 @@ ALL = [requirement for extra in FEATURES.values() for requirement in extra]
 DEV = [
     "httpx",
     "hypothesis",
+    "kubeflow-training>=1.9,<2",
     "mypy",
     "playwright",
     "psutil",
@@ -62,7 +68,13 @@ setuptools.setup(
     packages=setuptools.find_packages(include=["shaped_tf*"]),
     package_data={"shaped_tf": ["py.typed", "serving/page/*"]},
     entry_points={"console_scripts": ["shaped-tf = shaped_tf.__main__:main"]},
-    python_requires=">=3.11",
+    python_requires=">=3.11,<3.15",
     install_requires=REQUIRED,
-    extras_require={**FEATURES, "all": ALL, "dev": ALL + DEV, "benchmarks": ["psutil", "torch"]},
+    extras_require={
+        **FEATURES,
+        "all": ALL,
+        "dev": ALL + DEV,
+        "benchmarks": ["psutil", "torch"],
+        "gpu": ["tensorflow[and-cuda]; sys_platform == 'linux'"],
+    },
 )

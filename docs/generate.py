@@ -77,7 +77,9 @@ _KEYWORDS = [
         without=SET_BY_EXPERIMENT,
     ),
     Keywords("ExportKeywords", "`export`", [ExportOptions], ["DecodeKeywords"]),
-    Keywords("ServeKeywords", "`serve`", [ServeOptions]),
+    Keywords(
+        "ServeKeywords", "`serve`", [ServeOptions], paths=["model_config_file", "auth_token_file"]
+    ),
     Keywords("SegmentKeywords", "`segment`", [SegmentOptions, CompareOptions]),
 ]
 

@@ -5,6 +5,9 @@ services:
     command:
       - --rest_api_port=8501
       - --model_config_file=/models/models.config
+      - --model_config_file_poll_wait_seconds=5
+      - --allow_version_labels_for_unavailable_models
+      - --monitoring_config_file=/models/monitoring.config
       - --enable_batching
       - --batching_parameters_file=/models/batching.config
     ports:

@@ -335,13 +335,19 @@ def export(model_dir: Path, export_dir: Path, **options: Unpack[keywords.ExportK
     return exporting.export(model_dir, export_dir, settings, DecodeOptions.pick(options))
 
 
-def serve(model_base_path: Path, **options: Unpack[keywords.ServeKeywords]) -> None:
-    """Serves the newest export under a base path until interrupted. Options: `ServeOptions`."""
-    settings = ServeOptions().replace(**options)
+def serve(model_base_path: Path | None = None, **options: Unpack[keywords.ServeKeywords]) -> None:
+    """Serves the newest export under a base path until interrupted. Options: `ServeOptions`.
+
+    With `model_config_file`, it serves the models that are listed there instead.
+    """
+    reject_unknown(options, ServeOptions)
+    settings = ServeOptions().replace(**_given(options))
+    if bool(model_base_path) == bool(settings.model_config_file):
+        raise ShapedError("Give either --model_base_path or --model_config_file. See --help.")
     runtime.start_tensorflow()
     with extras.needed("serve", "Serving"):
         from shaped_tf.serving import server
-    server.run(os.fspath(model_base_path), settings)
+    server.run(os.fspath(model_base_path or ""), settings)
 
 
 @overload

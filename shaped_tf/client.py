@@ -28,15 +28,28 @@ class Client:
         url: The server, such as "http://127.0.0.1:8501".
         version: The version to call, if not the newest.
         timeout: Seconds to wait for each request.
+        label: The label of the version to call, such as "canary", in place of its number.
+        token: The server's bearer token, if it has one.
     """
 
     def __init__(
-        self, url: str, model_name: str, version: int | None = None, timeout: float = 60.0
+        self,
+        url: str,
+        model_name: str,
+        version: int | None = None,
+        timeout: float = 60.0,
+        *,
+        label: str | None = None,
+        token: str | None = None,
     ) -> None:
+        if version is not None and label is not None:
+            raise ShapedError("Give a version or a label, not both.")
         self._url = f"{url.rstrip('/')}/v1/models/{urllib.parse.quote(model_name)}"
         if version is not None:
             self._url += f"/versions/{version}"
-        self._timeout = timeout
+        if label is not None:
+            self._url += f"/labels/{urllib.parse.quote(label)}"
+        self._timeout, self._token = timeout, token
 
     @overload
     def generate(self, text: str, style: str = "", max_chars: int = 0, prefix: str = "") -> Row: ...  # type: ignore[overload-overlap]
@@ -140,6 +153,8 @@ class Client:
         request = urllib.request.Request(
             self._url + suffix, data, {"Content-Type": "application/json"}
         )
+        if self._token:
+            request.add_unredirected_header("Authorization", f"Bearer {self._token.strip()}")
         try:
             with urllib.request.urlopen(request, timeout=self._timeout) as response:
                 return json.load(response)

@@ -268,13 +268,19 @@ class ServeKeywords(TypedDict, total=False):
     """The options of `serve`."""
 
     model_name: str | None
+    model_config_file: str | os.PathLike[str] | None
+    model_config_file_poll_wait_seconds: float | None
     rest_api_port: int | None
     host: str | None
+    auth_token_file: str | os.PathLike[str] | None
     file_system_poll_wait_seconds: float | None
     max_body_bytes: int | None
     max_request_rows: int | None
     max_batch_size: int | None
     max_queued_rows: int | None
+    max_held_bytes: int | None
+    read_timeout_seconds: float | None
+    shutdown_seconds: int | None
 
 
 class SegmentKeywords(TypedDict, total=False):

@@ -1,4 +1,4 @@
-"""Serves an export over TF Serving's REST protocol, with a page to try it at /."""
+"""Serves exports over TF Serving's REST protocol, with a page to try it at /."""
 
 import sys
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from shaped_tf.serving.config import ServeOptions
 def make_command() -> cli.Command:
     """Declares the flags."""
     command = cli.Command("serve", __doc__)
-    command.flag("model_base_path", "The folder that holds the version folders.", required=True)
+    command.flag("model_base_path", "The folder that holds the version folders.")
     command.options("Server:", ServeOptions)
     return command
 

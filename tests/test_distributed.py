@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from shaped_tf import ShapedError, api
+from shaped_tf.common.errors import RetryableError
 from shaped_tf.training import checkpoints
 from shaped_tf.training.cluster.launcher import loopback_cluster
 from shaped_tf.training.cluster.tf_config import Cluster
@@ -21,7 +22,7 @@ QUICK = {"preset": "tiny", "valid_pairs": 0, "threads": 1, "checkpoint_steps": 5
 @pytest.fixture(scope="session")
 def cluster(process):
     @contextlib.contextmanager
-    def cluster(sizes, **flags):
+    def cluster(sizes, command="train", **flags):
         """Yields a function that starts one task of a cluster, as a scheduler would."""
         jobs = loopback_cluster(sizes)
         with contextlib.ExitStack() as stack:
@@ -29,22 +30,12 @@ def cluster(process):
             def start(job, index=0, **changes):
                 config = json.dumps({"cluster": jobs, "task": {"type": job, "index": index}})
                 return stack.enter_context(
-                    process("train", {"TF_CONFIG": config}, **flags | changes)
+                    process(command, {"TF_CONFIG": config}, **flags | changes)
                 )
 
             yield start
 
     return cluster
-
-
-@pytest.fixture(scope="session")
-def advances(checkpoint_steps):
-    def advances(run, model_dir, steps=10):
-        """Waits for training to get `steps` past its last checkpoint."""
-        goal = max(checkpoint_steps(model_dir), default=0) + steps
-        run.until(lambda: max(checkpoint_steps(model_dir), default=0) >= goal, f"step {goal}")
-
-    return advances
 
 
 def test_replicas_equal_one_process_at_the_same_global_batch(
@@ -76,6 +67,20 @@ def test_a_parameter_server_takes_every_step(release, tmp_path):
 
 
 @pytest.mark.system
+def test_a_workers_two_devices_share_its_batch_and_update_once(release, tmp_path, cluster):
+    flags = QUICK | {"data_dir": release / "data", "max_steps": 3, "peer_timeout": 60}
+    flags |= {"optimizer": "adagrad", "learning_rate": 0.1, "checkpoint_steps": 1}
+    sizes = {"chief": 1, "worker": 1, "ps": 1}
+    with cluster(sizes, "tests.two_devices", model_dir=tmp_path / "two", **flags) as start:
+        chief, *_ = map(start, sizes)
+        assert chief.summary()["updates"] == 3
+    api.train(model_dir=tmp_path / "one", **flags)
+    found, expected = (checkpoints.latest(str(tmp_path / name)) for name in ("two", "one"))
+    for key, array in expected.arrays.items():
+        np.testing.assert_allclose(found.arrays[key], array, rtol=1e-4, atol=1e-5, err_msg=key)
+
+
+@pytest.mark.system
 def test_a_dead_synchronous_worker_ends_the_run_and_a_restart_resumes(
     data_dir, tmp_path, process, checkpoint_steps, cluster, advances
 ):
@@ -84,7 +89,7 @@ def test_a_dead_synchronous_worker_ends_the_run_and_a_restart_resumes(
         chief, worker = start("worker"), start("worker", 1)
         advances(chief, tmp_path)
         worker.kill()
-        assert chief.wait(120) == 1
+        assert chief.wait(120) == RetryableError.exit_status
         assert re.search(r"error: Lost contact with worker 1 \(127", chief.log)
         assert "Traceback" not in chief.log
     saved = checkpoint_steps(tmp_path)[-1]
@@ -106,7 +111,7 @@ def test_a_dead_synchronous_worker_ends_the_run_and_a_restart_resumes(
         assert f"Resuming at step {summary['last_step']}" in run.log
         tasks = psutil.Process(run.pid).children()
         psutil.Process(int(run.says(r"Started ps 0 .* process (\d+)")[1])).suspend()
-        assert run.wait(120) == 1
+        assert run.wait(120) == RetryableError.exit_status
         assert "error: Lost contact with ps 0" in run.log
     assert not any(task.is_running() for task in tasks)
     last = checkpoint_steps(tmp_path)[-1]
@@ -135,7 +140,7 @@ def test_asynchronous_training_outlives_a_worker_and_resumes_after_a_server_dies
         chief.says("task:0 is back")
 
         servers[1].kill()
-        assert chief.wait(120) == 1
+        assert chief.wait(120) == RetryableError.exit_status
         assert "error: Lost contact with ps 1" in chief.log
         assert "Traceback" not in chief.log
         saved = checkpoint_steps(model_dir)[-1]

@@ -237,9 +237,16 @@ def test_texts_and_style_names_stay_text(page):
     assert page.title() == "shaped_tf"
 
 
-def test_an_export_of_an_earlier_release_still_writes(page, serving, release, lead):
-    with serving(release / "export") as address:
+def test_a_token_is_asked_for_and_an_earlier_release_still_writes(
+    page, serving, release, lead, tmp_path
+):
+    (tmp_path / "token").write_text("s3cret\n")
+    with serving(release / "export", auth_token_file=tmp_path / "token") as address:
         page.goto(address)
+        expect(page.get_by_role("alert")).to_have_text("This server needs its access token.")
+        page.get_by_label("Access token").fill("s3cret")
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("alert")).to_be_hidden()
         write(page, lead.replace("city of", "city\x85of"))
         expect(page.locator("#old")).to_be_visible()
         expect(page.get_by_label("Must include")).to_be_disabled()

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from shaped_tf.client import Client
+from shaped_tf.serving import model_config
 from shaped_tf.serving.batcher import Batcher
 from shaped_tf.serving.protocol import Request, RequestError
 
@@ -102,8 +103,22 @@ def test_the_batcher_joins_splits_and_refuses():
     assert refused.status == 503
 
 
-@pytest.mark.parametrize("name", ["models", "batching"])
+@pytest.mark.parametrize("name", ["models", "batching", "monitoring"])
 def test_the_compose_file_names_the_configs(name, pytestconfig):
     folder = pytestconfig.rootpath / "saved_models"
     assert (folder / f"{name}.config").exists()
     assert f"=/models/{name}.config" in (folder / "compose.yaml").read_text()
+
+
+@pytest.mark.system
+def test_the_clones_own_config_serves_every_model_that_it_lists(process, root):
+    path = root / "saved_models/models.config"
+    lead = "The Acme Forms plugin for WordPress is vulnerable to SQL Injection up to 2.4.1."
+    with process("serve", model_config_file=path, rest_api_port=0) as server:
+        url = server.says(r"Listening on (http://\S+)/")[1]
+        for name in model_config.read(str(path)):
+            client = Client(url, name)
+            assert "Acme Forms" in client.generate(lead, "nuclei")["headline"]
+            assert "Acme Forms" in client.generate(lead + "\u0316\u0301" * 30_000)["headline"]
+        metrics = httpx.get(f"{url}/monitoring/prometheus/metrics", trust_env=False).text
+    assert 'confidence_count{model_name="advisories",style="nuclei",version="2"} 1.0' in metrics

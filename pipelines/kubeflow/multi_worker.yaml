@@ -1,4 +1,6 @@
 # Four synchronous workers with 64 pairs each. Worker 0 is the chief.
+# It needs Kubeflow's Training Operator 1.x. Under ExitCode, a task that exits with 1, as after a
+# bad flag, fails the job, and one that lost a peer or was killed is started again.
 apiVersion: kubeflow.org/v1
 kind: TFJob
 metadata:
@@ -6,12 +8,17 @@ metadata:
 spec:
   runPolicy:
     cleanPodPolicy: Running
+    backoffLimit: 20
   tfReplicaSpecs:
     Worker:
       replicas: 4
-      restartPolicy: OnFailure
+      restartPolicy: ExitCode
       template: &task
+        metadata:
+          annotations: {sidecar.istio.io/inject: "false"}
+          labels: {sidecar.istio.io/inject: "false"}
         spec:
+          securityContext: {runAsNonRoot: true, runAsUser: 1000, runAsGroup: 1000, fsGroup: 1000}
           terminationGracePeriodSeconds: 120
           containers:
             - name: tensorflow

@@ -1,4 +1,6 @@
 # The paper's set-up: 40 asynchronous workers for 5M steps.
+# It needs Kubeflow's Training Operator 1.x. Under ExitCode, a task that exits with 1, as after a
+# bad flag, fails the job, and one that lost a peer or was killed is started again.
 apiVersion: kubeflow.org/v1
 kind: TFJob
 metadata:
@@ -6,12 +8,17 @@ metadata:
 spec:
   runPolicy:
     cleanPodPolicy: Running
+    backoffLimit: 200
   tfReplicaSpecs:
     Chief:
       replicas: 1
-      restartPolicy: OnFailure
+      restartPolicy: ExitCode
       template: &task
+        metadata:
+          annotations: {sidecar.istio.io/inject: "false"}
+          labels: {sidecar.istio.io/inject: "false"}
         spec:
+          securityContext: {runAsNonRoot: true, runAsUser: 1000, runAsGroup: 1000, fsGroup: 1000}
           terminationGracePeriodSeconds: 120
           containers:
             - name: tensorflow
@@ -33,11 +40,11 @@ spec:
                 claimName: shaped-tf  # ReadWriteMany, holding the prepared data.
     Worker:
       replicas: 40
-      restartPolicy: OnFailure
+      restartPolicy: ExitCode
       template: *task
     PS:
       replicas: 8
-      restartPolicy: OnFailure
+      restartPolicy: ExitCode
       template: *task
 ---
 # TensorFlow's ports have no authentication, so only the job's own pods may reach them.

@@ -131,7 +131,7 @@ class Command:
             return action(self.parse(argv)) or 0
         except ShapedError as error:
             logger.error("%s", error)
-            return 1
+            return error.exit_status
         except KeyboardInterrupt:
             return 130
         except BrokenPipeError:  # The reader has gone, as `head` does.

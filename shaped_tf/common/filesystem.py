@@ -18,10 +18,16 @@ def is_url(path: PathLike) -> bool:
     return "://" in os.fspath(path)
 
 
-def _gfile() -> Any:
+def _gfile(url: PathLike) -> Any:
     runtime.start_tensorflow()
     from shaped_tf.common.urls import gfile
 
+    scheme = os.fspath(url).partition("://")[0]
+    if scheme not in gfile.get_registered_schemes():
+        raise ShapedError(
+            f"Cannot open {url}: this TensorFlow has no file system for {scheme}://. "
+            "Mount the store, or use a local copy."
+        )
     return gfile
 
 
@@ -46,12 +52,12 @@ def join(directory: PathLike, *names: str) -> str:
 
 def exists(path: PathLike) -> bool:
     """Tells whether there is a file or a directory."""
-    return _gfile().exists(path) if is_url(path) else os.path.exists(path)
+    return _gfile(path).exists(path) if is_url(path) else os.path.exists(path)
 
 
 def isdir(path: PathLike) -> bool:
     """Tells whether there is a directory."""
-    return _gfile().isdir(path) if is_url(path) else os.path.isdir(path)
+    return _gfile(path).isdir(path) if is_url(path) else os.path.isdir(path)
 
 
 def listdir(directory: PathLike) -> list[str]:
@@ -59,30 +65,30 @@ def listdir(directory: PathLike) -> list[str]:
     if not isdir(directory):
         return []
     with explained(f"read {directory}"):
-        names = _gfile().listdir(directory) if is_url(directory) else os.listdir(directory)
+        names = _gfile(directory).listdir(directory) if is_url(directory) else os.listdir(directory)
     return sorted(name.rstrip("/") for name in names)
 
 
 def glob(pattern: str) -> list[str]:
     """Lists the URLs that match a pattern."""
     with explained(f"read {pattern}"):
-        return _gfile().glob(pattern)
+        return _gfile(pattern).glob(pattern)
 
 
 def size(path: PathLike) -> int:
     """Counts a file's bytes."""
-    return _gfile().stat(path).length if is_url(path) else os.path.getsize(path)
+    return _gfile(path).stat(path).length if is_url(path) else os.path.getsize(path)
 
 
 def modified(path: PathLike) -> float:
     """Gives the time of the last change to a file, or to any file in a tree."""
-    own = _gfile().stat(path).mtime_nsec / 1e9 if is_url(path) else os.path.getmtime(path)
+    own = _gfile(path).stat(path).mtime_nsec / 1e9 if is_url(path) else os.path.getmtime(path)
     return max([own, *(modified(join(path, name)) for name in listdir(path))])
 
 
 def open_file(path: PathLike, mode: str) -> IO[bytes]:
     """Opens a file with the mode "rb" or "wb"."""
-    return _gfile().GFile(path, mode) if is_url(path) else open(path, mode)
+    return _gfile(path).GFile(path, mode) if is_url(path) else open(path, mode)
 
 
 def makedirs(directory: PathLike) -> None:
@@ -91,7 +97,7 @@ def makedirs(directory: PathLike) -> None:
         raise ShapedError(f"{directory} is a file, not a directory.")
     with explained(f"create {directory}"):
         if is_url(directory):
-            _gfile().makedirs(directory)
+            _gfile(directory).makedirs(directory)
         else:
             os.makedirs(directory, exist_ok=True)
 
@@ -99,7 +105,7 @@ def makedirs(directory: PathLike) -> None:
 def rename(old: PathLike, new: PathLike) -> None:
     """Moves a file, in place of any that is there, or a tree, to where there is none."""
     if is_url(old):
-        _gfile().rename(old, new, overwrite=not isdir(old))
+        _gfile(old).rename(old, new, overwrite=not isdir(old))
     else:
         os.replace(old, new)
 
@@ -108,7 +114,7 @@ def remove(path: PathLike) -> None:
     """Removes a file or a tree, if it is there. A link goes, and what it points to stays."""
     if is_url(path):
         if exists(path):
-            _gfile().rmtree(path) if isdir(path) else _gfile().remove(path)
+            _gfile(path).rmtree(path) if isdir(path) else _gfile(path).remove(path)
     elif isdir(path) and not os.path.islink(path):
         shutil.rmtree(path)
     elif os.path.lexists(path):

@@ -12,7 +12,7 @@ import uuid
 from collections.abc import Callable, Iterator
 
 from shaped_tf.common import storage
-from shaped_tf.common.errors import ShapedError
+from shaped_tf.common.errors import RetryableError, ShapedError
 
 NAME = ".lock"
 LEASE_SECONDS = 60.0
@@ -108,7 +108,7 @@ def _lease(model_dir: str) -> Iterator[Check]:
     if (last := holder()) and "token" not in last:
         raise _not_ours(path)
     if (wait := float(str(last.get("expires", 0))) - time.time()) > 0:
-        raise ShapedError(
+        raise RetryableError(
             f"{_in_use(model_dir, str(last['owner']))} If that is dead, retry in {wait:.0f} s."
         )
     renew()

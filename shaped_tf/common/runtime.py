@@ -32,6 +32,7 @@ def configure() -> None:
     if platform.machine() == "x86_64":
         # TensorFlow turns oneDNN on only for CPUs with AVX-512 VNNI or later, but older ones gain.
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # Or it takes all the memory.
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ["KERAS_BACKEND"] = "tensorflow"
 

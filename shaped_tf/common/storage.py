@@ -26,7 +26,7 @@ from shaped_tf.common.filesystem import (
     isdir,
     join,
     listdir,
-    makedirs,  # noqa: F401
+    makedirs,
     open_file,
     remove,
     rename,
@@ -101,6 +101,16 @@ def new_directory(
             new = listdir(partial)
             for name in dict.fromkeys([*(name for name in first if name in new), *new]):
                 rename(join(partial, name), join(target, name))
+
+
+def publish(folder: PathLike, path: PathLike, last: str) -> None:
+    """Moves a folder to `path`. Where files move one by one, the one called `last` ends it."""
+    if not is_url(path):
+        rename(folder, path)
+        return
+    makedirs(path)
+    for name in sorted(listdir(folder), key=lambda name: name == last):
+        rename(join(folder, name), join(path, name))
 
 
 def write_json(path: PathLike, value: Any, indent: int | None = 2) -> None:

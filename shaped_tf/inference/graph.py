@@ -92,9 +92,8 @@ class Inference(tf.Module):
         self._judge = _graph(self._judge_headlines, [STRINGS, _KEYS, _STRING_ROWS, WEIGHTS])
         self.search = _graph(functools.partial(self._generate, finding.by_search), REQUEST)
         self.sample = _graph(functools.partial(self._generate, finding.by_sampling), REQUEST)
-        # It is much quicker to trace. In a closure it stays out of exports, which it would swell.
-        plain = _graph(functools.partial(self._generate, finding.plainly), REQUEST)
-        self.plain_search = lambda *request: plain(*request)
+        # It has half the operations of `search`, so it starts in half the time.
+        self.plain_search = _graph(functools.partial(self._generate, finding.plainly), REQUEST)
         self.classify = _graph(self._classify, [STRINGS])
         self.score = _graph(self._score, [STRINGS, WEIGHTS, STRINGS, PENALTIES, SCALAR])
         self.check = _graph(self._check, [STRINGS, WEIGHTS, STRINGS, SCALAR])

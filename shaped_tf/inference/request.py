@@ -72,8 +72,8 @@ def generate(
     functions: Any,
     text: tf.Tensor,
     style_weights: tf.Tensor,
-    max_chars: tf.Tensor,
-    prefix: tf.Tensor,
+    max_chars: tf.Tensor | None,
+    prefix: tf.Tensor | None,
     options: DecodeOptions,
     card: AnyCard,
     controls: Mapping[str, tf.Tensor] | None = None,
@@ -81,6 +81,8 @@ def generate(
     """Runs the search that `options` names, on an `Inference` or a loaded export.
 
     Args:
+        max_chars: Each row's limit. None means that of `options`.
+        prefix: Each row's first words, if any row may have some.
         controls: Each row's own `include`, `exclude`, `suggestions` and `style_strength`.
 
     Returns:
@@ -109,9 +111,13 @@ def generate(
             "Export its model again."
         )
     settings = {name: settings[name] for name in known}
-    is_plain = not (needs_beam or options.exclude) and tf.executing_eagerly()
-    if beam and is_plain and not tf.reduce_any((max_chars > 0) | (prefix != "")):
+    is_plain = not (needs_beam or options.exclude or options.max_chars)
+    if beam and is_plain and _is_free(max_chars, prefix):
         find = getattr(functions, "plain_search", find)
+    if max_chars is None:
+        max_chars = tf.fill(tf.shape(text), options.max_chars)
+    if prefix is None:
+        prefix = tf.fill(tf.shape(text), "")
     outputs = find(text, style_weights, max_chars, prefix, penalties(options, card), settings)
     if format_1.is_format_1(functions):
         outputs = {**outputs, **format_1.judge(text, outputs["headline"], outputs["log_prob"])}
@@ -120,6 +126,13 @@ def generate(
     if not controls:
         outputs |= {name: outputs[name][:, : options.headlines] for name in RANKED}
     return _withheld(outputs, options.min_confidence) if options.min_confidence else outputs
+
+
+def _is_free(max_chars: tf.Tensor | None, prefix: tf.Tensor | None) -> bool:
+    """Tells whether it is known by now, even in a graph, that no row has a limit or a prefix."""
+    if max_chars is None or prefix is None:
+        return max_chars is None and prefix is None
+    return tf.executing_eagerly() and not tf.reduce_any((max_chars > 0) | (prefix != ""))
 
 
 def _withheld(outputs: dict[str, tf.Tensor], least: float) -> dict[str, tf.Tensor]:

@@ -6,6 +6,8 @@ from shaped_tf.common import storage
 from shaped_tf.common.errors import ShapedError
 
 FORMAT_VERSION = 2
+GRAPH = "saved_model.pb"
+"""The file that arrives last, so a version that has it is whole."""
 CARD = ("assets.extra", "model_card.json")
 WARMUP = ("assets.extra", "tf_serving_warmup_requests")
 
@@ -19,7 +21,7 @@ def list_versions(base_path: storage.PathLike) -> dict[int, str]:
 def find_export(path: storage.PathLike) -> str | None:
     """Gives `path` if it is an export, or else its newest version, if it has any."""
     for candidate in (storage.join(path), *reversed(list_versions(path).values())):
-        if storage.exists(storage.join(candidate, "saved_model.pb")):
+        if storage.exists(storage.join(candidate, GRAPH)):
             return candidate
     return None
 

@@ -34,19 +34,12 @@ def expand(files: Files) -> list[str]:
         files = [whole] if os.path.exists(whole) else whole.split(",")
     paths: list[str] = []
     for pattern in [os.fspath(file) for file in files]:
-        if pattern == "-" or os.path.exists(pattern):
-            matches = [pattern]
-        elif filesystem.is_url(pattern):
-            matches = filesystem.glob(pattern)
-        else:
-            matches = glob.glob(os.path.expanduser(pattern), recursive=True)
-            matches = [path for path in matches if not _HIDDEN.match(os.path.basename(path))]
-        if not matches:
+        if not (matches := _matches(pattern)):
             raise ShapedError(f"{pattern}: no such file.")
         found = dict.fromkeys(path for match in sorted(matches) for path in _files_at(match))
         if not found:
             raise ShapedError(f"{pattern}: the folder holds no data files.")
-        if os.path.isdir(pattern):
+        if filesystem.isdir(pattern):
             names = ", ".join(os.path.relpath(path, pattern) for path in list(found)[:5])
             more = f" and {len(found) - 5:,} more" if len(found) > 5 else ""
             logger.info("%s: reading %s%s.", pattern, names, more)
@@ -54,15 +47,27 @@ def expand(files: Files) -> list[str]:
     return paths
 
 
+def _matches(pattern: str) -> list[str]:
+    with filesystem.explained(f"read {pattern}"):
+        if pattern == "-" or filesystem.exists(pattern):
+            return [pattern]
+    if filesystem.is_url(pattern):
+        found = filesystem.glob(pattern)
+    else:
+        found = glob.glob(os.path.expanduser(pattern), recursive=True)
+    return [path for path in found if not _HIDDEN.match(os.path.basename(path))]
+
+
 def _files_at(path: str) -> Iterator[str]:
-    if path == "-" or not os.path.isdir(path):
+    if path == "-" or not filesystem.isdir(path):
         yield path
         return
-    with explained(path):
-        names = sorted(name for name in os.listdir(path) if not _HIDDEN.match(name))
-    for name in names:
-        inner = os.path.join(path, name)
-        if os.path.isdir(inner) or (suffix(name) in _DATA_SUFFIXES and not _NOT_DATA.match(name)):
+    for name in filesystem.listdir(path):
+        if _HIDDEN.match(name):
+            continue
+        inner = filesystem.join(path, name)
+        is_data = suffix(name) in _DATA_SUFFIXES and not _NOT_DATA.match(name)
+        if is_data or filesystem.isdir(inner):
             yield from _files_at(inner)
         else:
             logger.info("%s: passed over, as its name is not that of a data file.", inner)

@@ -1,9 +1,11 @@
 """The routes of TF Serving's REST API, and the page, as an ASGI application."""
 
+import asyncio
 import importlib.resources
 import json
 import re
-import zlib
+import time
+from collections.abc import Coroutine
 from typing import Any
 
 from starlette.applications import Starlette
@@ -12,17 +14,23 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from shaped_tf.common import runtime
-from shaped_tf.serving import protocol
+from shaped_tf.serving import access, metrics, protocol
 from shaped_tf.serving.batcher import Batcher
+from shaped_tf.serving.bodies import Bodies
+from shaped_tf.serving.catalogue import Catalogue
 from shaped_tf.serving.config import ServeOptions
 from shaped_tf.serving.manager import Manager
-from shaped_tf.serving.protocol import RequestError
-from shaped_tf.serving.servable import Servable
+from shaped_tf.serving.protocol import Arrays, RequestError
 
 _ROUTE = re.compile(
-    r"/v1/models/(?P<name>[^/:]+)(?:/versions/(?P<version>[0-9]{1,18}))?"
+    r"/v1/models/(?P<name>[^/:]+)(?:/versions/(?P<version>[0-9]{1,18})|/labels/(?P<label>[^/:]+))?"
     r"(?P<action>:predict|/metadata)?"
 )
+_ERROR_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    408: {"Connection": "close"},
+    503: {"Retry-After": "1"},
+}
 _PAGE_FILES = {
     "/": ("index.html", "text/html"),
     "/page.css": ("page.css", "text/css"),
@@ -37,18 +45,19 @@ _PAGE_HEADERS = {
 }
 
 
-def make_app(manager: Manager, options: ServeOptions) -> Starlette:
-    """Makes the application for one model."""
-    handlers = _Handlers(manager, options)
+def make_app(manager: Manager | Catalogue, options: ServeOptions) -> Starlette:
+    """Makes the application for one model, or for a catalogue of them."""
+    models = manager if isinstance(manager, Catalogue) else Catalogue({options.model_name: manager})
+    handlers = _Handlers(models, options)
     methods = ["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
     return Starlette(
         routes=[Route("/{path:path}", handlers.dispatch, methods=methods)],
-        exception_handlers={RequestError: _error, ClientDisconnect: _error, Exception: _error},
+        exception_handlers={RequestError: _error, Exception: _error},
     )
 
 
 def _json(value: Any, status: int = 200) -> Response:
-    return Response(json.dumps(value), status, media_type="application/json")
+    return Response(json.dumps(value), status, _ERROR_HEADERS.get(status), "application/json")
 
 
 async def _error(_: Request, error: Exception) -> Response:
@@ -57,12 +66,28 @@ async def _error(_: Request, error: Exception) -> Response:
     return _json({"error": f"Internal error: {type(error).__name__}."}, 500)
 
 
+async def _while_connected(request: Request, work: Coroutine[Any, Any, Arrays]) -> Arrays:
+    """Does `work`, unless the client goes first. After its body, that is all that it can do."""
+    working, leaving = asyncio.create_task(work), asyncio.ensure_future(request.receive())
+    try:
+        await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
+        if not working.done():
+            raise ClientDisconnect
+        return working.result()
+    finally:
+        working.cancel()
+        leaving.cancel()
+
+
 class _Handlers:
-    def __init__(self, manager: Manager, options: ServeOptions) -> None:
-        self._manager, self._options = manager, options
+    def __init__(self, models: Catalogue, options: ServeOptions) -> None:
+        self._models, self._token = models, access.read_token(options)
+        self._most_rows = min(options.max_request_rows, options.max_queued_rows)
+        self._bodies = Bodies(options)
         self._batcher = Batcher(
             runtime.concurrent_batches(), options.max_batch_size, options.max_queued_rows
         )
+        self._metrics = metrics.Metrics(self._batcher, self._bodies)
 
     async def dispatch(self, request: Request) -> Response:
         path, reading = request.scope["path"], request.method in ("GET", "HEAD")
@@ -70,64 +95,66 @@ class _Handlers:
             name, media_type = _PAGE_FILES[path]
             content = (importlib.resources.files(__package__) / "page" / name).read_bytes()
             return Response(content, headers=_PAGE_HEADERS, media_type=media_type)
-        if reading and path == "/page.json":
-            return _json({"model_name": self._options.model_name})
         route = _ROUTE.fullmatch(path)
-        if not route or not (
-            request.method == "POST" if route["action"] == ":predict" else reading
-        ):
+        if route and route["action"] == ":predict" and request.method == "POST":
+            return await self._measured_predict(request, route)
+        self._check_access(request)
+        if reading and path == "/page.json":
+            first = next(iter(self._models.managers))
+            return _json({"model_name": request.query_params.get("model", first)})
+        if reading and path == metrics.PATH:
+            return Response(self._metrics.text(), media_type=metrics.MEDIA_TYPE)
+        if not (route and reading) or route["action"] == ":predict":
             raise RequestError(f"Malformed request: {request.method} {path}")
-        name, version = route["name"], int(route["version"]) if route["version"] else None
-        if route["action"] is None:
-            return self._status(name, version)
-        if route["action"] == "/metadata":
-            return self._metadata(self._servable(name, version))
-        body = await self._body(request)
-        servable = self._servable(name, version)
-        most = min(self._options.max_request_rows, self._options.max_queued_rows)
-        parsed = protocol.parse(body, servable.inputs, most)
-        outputs = await self._batcher.submit(servable.run, parsed)
+        return self._metadata(*_named(route)) if route["action"] else self._status(*_named(route))
+
+    def _check_access(self, request: Request) -> None:
+        access.check(self._token, request.headers.get("authorization", ""))
+
+    async def _measured_predict(self, request: Request, route: re.Match[str]) -> Response:
+        started, status = time.monotonic(), 500
+        try:
+            response = await self._predict(request, *_named(route))
+            status = response.status_code
+        except RequestError as error:
+            status, response = error.status, await _error(request, error)
+        except ClientDisconnect:
+            status, response = 499, Response(status_code=499)
+        except asyncio.CancelledError:
+            status, response = 503, _json({"error": "The server is shutting down."}, 503)
+        finally:
+            known = route["name"] if route["name"] in self._models.managers else ""
+            self._metrics.answered(known, status, time.monotonic() - started)
+        return response
+
+    async def _predict(
+        self, request: Request, name: str, version: int | None, label: str | None
+    ) -> Response:
+        self._check_access(request)
+        async with self._bodies.read(request) as body:
+            servable = self._models.find(name, version, label)
+            parsed = protocol.parse(body, servable.inputs, self._most_rows)
+            outputs = await _while_connected(request, self._batcher.submit(servable.run, parsed))
+        self._metrics.wrote(name, servable.version, outputs)
         return Response(protocol.render(outputs, parsed.row_format), media_type="application/json")
 
-    def _servable(self, name: str, version: int | None) -> Servable:
-        servable = self._manager.current
-        if name != self._options.model_name or version not in (None, servable.version):
-            wanted = f"Latest({name})" if version is None else f"Specific({name}, {version})"
-            raise RequestError(f"Servable not found for request: {wanted}", 404)
-        return servable
-
-    def _status(self, name: str, version: int | None) -> Response:
-        statuses = [s for s in self._manager.statuses() if version in (None, int(s["version"]))]
-        if name != self._options.model_name or not statuses:
+    def _status(self, name: str, version: int | None, label: str | None) -> Response:
+        if label is not None:
+            version = self._models.find(name, None, label).version
+        manager = self._models.managers.get(name)
+        known = manager.statuses() if manager else []
+        statuses = [status for status in known if version in (None, int(status["version"]))]
+        if not statuses:
             wanted = "any versions" if version is None else f"version {version}"
             raise RequestError(f"Could not find {wanted} of model {name}", 404)
         return _json({"model_version_status": statuses})
 
-    def _metadata(self, servable: Servable) -> Response:
-        name, version = self._options.model_name, str(servable.version)
-        return _json(
-            {
-                "model_spec": {"name": name, "signature_name": "", "version": version},
-                "metadata": {"signature_def": {"signature_def": servable.signature_defs}},
-            }
-        )
+    def _metadata(self, name: str, version: int | None, label: str | None) -> Response:
+        servable = self._models.find(name, version, label)
+        spec = {"name": name, "signature_name": "", "version": str(servable.version)}
+        signatures = {"signature_def": {"signature_def": servable.signature_defs}}
+        return _json({"model_spec": spec, "metadata": signatures})
 
-    async def _body(self, request: Request) -> bytes:
-        limit = self._options.max_body_bytes
-        too_large = RequestError(f"The body is over the limit of {limit} bytes.", 413)
-        if int(request.headers.get("content-length", 0)) > limit:
-            raise too_large
-        body = bytearray()
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > limit:
-                raise too_large
-        if request.headers.get("content-encoding") != "gzip":
-            return bytes(body)
-        try:
-            unzipped = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(body, limit + 1)
-        except zlib.error as error:
-            raise RequestError(f"The body is not valid gzip: {error}") from None
-        if len(unzipped) > limit:
-            raise too_large
-        return unzipped
+
+def _named(route: re.Match[str]) -> tuple[str, int | None, str | None]:
+    return route["name"], int(route["version"]) if route["version"] else None, route["label"]

@@ -35,11 +35,14 @@ class Batcher:
         self._threads = concurrent.futures.ThreadPoolExecutor(workers)
         self._tasks: set[asyncio.Task[None]] = set()
         self._queue: collections.deque[_Job] = collections.deque()
-        self._queued_rows = self._running_rows = self._active = 0
+        self.queued_rows = self.running_rows = self._active = 0
 
     async def submit(self, run: Run, request: Request) -> Arrays:
-        """Gives a request's outputs, or refuses at once if the queue is full."""
-        if self._queued_rows + request.rows > self._max_queued_rows:
+        """Gives a request's outputs, or refuses at once if the queue is full.
+
+        If it is cancelled, the rows that have not started never run.
+        """
+        if self.queued_rows + request.rows > self._max_queued_rows:
             raise RequestError(
                 f"The queue is full ({self._max_queued_rows} rows). Retry later.", 503
             )
@@ -50,12 +53,21 @@ class Batcher:
             rows = min(size, request.rows - start)
             results.append(loop.create_future())
             self._queue.append(_Job(run, request.signature, arrays, rows, results[-1]))
-            self._queued_rows += rows
+            self.queued_rows += rows
             if self._active < self._workers:
                 self._active += 1
                 self._tasks.add(task := asyncio.create_task(self._work()))
                 task.add_done_callback(self._tasks.discard)
-        return _joined(await asyncio.gather(*results))
+        try:
+            return _joined(await asyncio.gather(*results))
+        except BaseException:
+            self._remove([job for job in self._queue if job.result in results])
+            raise
+
+    def _remove(self, jobs: list[_Job]) -> None:
+        for job in jobs:
+            self._queue.remove(job)
+            self.queued_rows -= job.rows
 
     async def _work(self) -> None:
         clock = asyncio.get_running_loop().time
@@ -63,7 +75,7 @@ class Batcher:
         try:
             while True:
                 deadline = clock() + patience
-                while self._queued_rows < expected and clock() < deadline:
+                while self.queued_rows < expected and clock() < deadline:
                     await asyncio.sleep(0.001)
                 if not self._queue:
                     return
@@ -78,25 +90,23 @@ class Batcher:
 
     def _take(self) -> list[_Job]:
         """Takes no more than one worker's share of all the rows, so that none is left idle."""
-        share = -(-(self._queued_rows + self._running_rows) // self._workers)
+        share = -(-(self.queued_rows + self.running_rows) // self._workers)
         first = self._queue[0]
         batch, room = [first], min(share, self._max_batch_size) - first.rows
         for job in list(self._queue)[1:]:
             if (job.run, job.signature) == (first.run, first.signature) and job.rows <= room:
                 batch.append(job)
                 room -= job.rows
-        for job in batch:
-            self._queue.remove(job)
-            self._queued_rows -= job.rows
+        self._remove(batch)
         return batch
 
     async def _run(self, batch: list[_Job]) -> None:
         arrays, rows = _joined([job.arrays for job in batch]), sum(job.rows for job in batch)
         loop = asyncio.get_running_loop()
-        self._running_rows += rows
+        self.running_rows += rows
         ran = loop.run_in_executor(self._threads, batch[0].run, batch[0].signature, arrays)
         await asyncio.wait([ran])
-        self._running_rows -= rows
+        self.running_rows -= rows
         start = 0
         for job in batch:
             part = slice(start, start := start + job.rows)

@@ -66,5 +66,5 @@ def export(
         warmup.write(storage.join(scratch, *versions.WARMUP), signatures)
         version = max(versions.list_versions(export_dir), default=0) + 1
         path = storage.join(export_dir, str(version))
-        storage.rename(scratch, path)
+        storage.publish(scratch, path, last=versions.GRAPH)
     return path

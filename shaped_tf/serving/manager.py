@@ -1,4 +1,4 @@
-"""Following a base path: serving its newest version that works."""
+"""Following a base path: serving the versions that are asked for, and that work."""
 
 import contextlib
 import ctypes
@@ -11,74 +11,108 @@ from shaped_tf.common import storage
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.common.urls import gfile
 from shaped_tf.inference import versions
+from shaped_tf.serving.model_config import Policy
 from shaped_tf.serving.servable import Servable
 
 logger = logging.getLogger(__name__)
 
 
 class Manager:
-    """Holds the version in service. A request keeps the one that it started with alive."""
+    """Holds a model's versions in service. A request keeps the one that it started with alive.
 
-    def __init__(self, base_path: str) -> None:
-        self._base_path = base_path
-        self._current: Servable | None = None
-        self._statuses: dict[int, dict[str, Any]] = {}
-        self._broken: dict[int, object] = {}
-        self._retired = False
-        self.refresh()
-        if self._current is None:
-            reason = "no version loads" if self._broken else "it has no version folder, such as 1/"
+    Args:
+        policy: The versions to serve. By default that is the newest that loads.
+        earlier: A manager of the same base path, whose versions need not be loaded again.
+
+    Attributes:
+        served: The servables by version. It is replaced whole, never changed.
+    """
+
+    def __init__(
+        self, base_path: str, policy: Policy | None = None, earlier: "Manager | None" = None
+    ) -> None:
+        self.base_path, self.policy = base_path, policy or Policy()
+        self.served: dict[int, Servable] = earlier.served if earlier else {}
+        self._statuses: dict[int, dict[str, Any]] = earlier._statuses if earlier else {}
+        self._broken: dict[int, object] = earlier._broken if earlier else {}
+        self._retired = earlier is not None
+        chosen = self._load_chosen()
+        if missing := self.policy.pinned - chosen.keys():
+            raise ShapedError(f"Version {min(missing)} of {base_path} is missing or does not load.")
+        if not chosen:
+            reason = "no version loads" if self._broken else "it has no whole version, such as 1/"
             raise ShapedError(
                 f"Nothing to serve in {base_path}: {reason}. "
-                "--model_base_path is the folder that `export` took as --export_dir."
+                "A base path is the folder that `export` took as --export_dir."
             )
+        self._serve(chosen)
 
     @property
     def current(self) -> Servable:
-        """The version in service."""
-        assert self._current is not None
-        return self._current
+        """The newest version in service."""
+        served = self.served
+        return served[max(served)]
 
     def statuses(self) -> list[dict[str, Any]]:
         """Gives `model_version_status` for every version seen, newest first."""
         return [status for _, status in sorted(self._statuses.items(), reverse=True)]
 
     def follow(self, seconds: float, stop: threading.Event) -> None:
-        """Refreshes every so often until `stop` is set."""
+        """Polls every so often until `stop` is set."""
         while seconds and not stop.wait(seconds):
-            if self._retired:  # By now the requests that held the old version have been answered.
-                self._retired = False
-                _release_memory()
-            try:
-                with storage.explained(f"list {self._base_path}"):
-                    self.refresh()
-            except ShapedError as error:
-                logger.warning("%s", error)
+            self.poll()
+
+    def poll(self) -> None:
+        """Refreshes, and only warns if the base path cannot be read."""
+        if self._retired:  # By now the requests that held the old version have been answered.
+            self._retired = False
+            _release_memory()
+        try:
+            with storage.explained(f"list {self.base_path}"):
+                self.refresh()
+        except ShapedError as error:
+            logger.warning("%s", error)
 
     def refresh(self) -> None:
-        """Moves to the newest version that loads. A broken one is retried once its files change."""
-        for version, path in reversed(versions.list_versions(self._base_path).items()):
-            if self._current and version == self._current.version:
-                return
-            files = _files(path)
-            if self._broken.get(version) == files:
-                continue
-            self._set_status(version, "LOADING")
-            try:
-                servable = Servable(version, path)
-            except Exception as error:  # Whatever is wrong with it, the old version must go on.
-                self._broken[version] = files
-                reason = str(error).strip().partition("\n")[0]
-                self._set_status(version, "END", reason or type(error).__name__)
-                logger.warning("Version %d does not load: %s", version, reason)
-                continue
-            old, self._current = self._current, servable
+        """Moves to the versions that the policy now gives. If none loads, the old ones stay."""
+        pinned = {v: servable for v, servable in self.served.items() if v in self.policy.pinned}
+        if chosen := pinned | self._load_chosen():
+            self._serve(chosen)
+
+    def _load_chosen(self) -> dict[int, Servable]:
+        chosen: dict[int, Servable] = {}
+        for version, path in reversed(versions.list_versions(self.base_path).items()):
+            is_new_enough = self.policy.newest is None or len(chosen) < self.policy.newest
+            is_wanted = is_new_enough or version in self.policy.pinned
+            if is_wanted and (servable := self.served.get(version) or self._load(version, path)):
+                chosen[version] = servable
+        return chosen
+
+    def _load(self, version: int, path: str) -> Servable | None:
+        """Loads a version that has arrived whole. A broken one is retried once its files change."""
+        if not storage.exists(storage.join(path, versions.GRAPH)):
+            return None
+        files = describe_files(path)
+        if self._broken.get(version) == files:
+            return None
+        self._set_status(version, "LOADING")
+        try:
+            return Servable(version, path)
+        except Exception as error:  # Whatever is wrong with it, the old version must go on.
+            self._broken[version] = files
+            reason = str(error).strip().partition("\n")[0]
+            self._set_status(version, "END", reason or type(error).__name__)
+            logger.warning("Version %d does not load: %s", version, reason)
+            return None
+
+    def _serve(self, chosen: dict[int, Servable]) -> None:
+        before, self.served = self.served, chosen
+        for version in sorted(chosen.keys() - before.keys()):
             self._set_status(version, "AVAILABLE")
-            if old:
-                self._set_status(old.version, "END")
-                self._retired = True
-            logger.info("Serving version %d from %s.", version, path)
-            return
+            logger.info("Serving version %d from %s.", version, self.base_path)
+        for version in before.keys() - chosen.keys():
+            self._set_status(version, "END")
+            self._retired = True
 
     def _set_status(self, version: int, state: str, error: str = "") -> None:
         status = {"error_code": "UNKNOWN" if error else "OK", "error_message": error}
@@ -86,7 +120,8 @@ class Manager:
         self._statuses = {**self._statuses, version: entry}
 
 
-def _files(path: str) -> list[tuple[str, int, int]]:
+def describe_files(path: str) -> list[tuple[str, int, int]]:
+    """Lists the name, size and time of each file in a tree."""
     paths = (storage.join(d, name) for d, _, names in gfile.walk(path) for name in names)
     stats = {path: gfile.stat(path) for path in paths}
     return sorted((path, stat.length, stat.mtime_nsec) for path, stat in stats.items())

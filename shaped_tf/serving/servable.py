@@ -7,7 +7,7 @@ from google.protobuf import json_format
 from tensorflow.core.protobuf import saved_model_pb2
 
 from shaped_tf.common import storage
-from shaped_tf.inference import loading
+from shaped_tf.inference import loading, versions
 from shaped_tf.serving import warmup
 from shaped_tf.serving.protocol import Arrays, Input
 
@@ -38,7 +38,7 @@ class Servable:
 
 
 def _signature_defs(path: str) -> dict[str, Any]:
-    content = storage.read_bytes(storage.join(path, "saved_model.pb"))
+    content = storage.read_bytes(storage.join(path, versions.GRAPH))
     (graph,) = saved_model_pb2.SavedModel.FromString(content).meta_graphs
     return {
         name: json_format.MessageToDict(

@@ -1,24 +1,32 @@
 """The embedded server: the application on uvicorn, with a thread that looks for new versions."""
 
 import contextlib
+import ipaddress
 import logging
 import socket
 import threading
+import types
 from collections.abc import Iterator
 
 import tensorflow as tf
 import uvicorn
 
-from shaped_tf.common import storage
+from shaped_tf.common import devices, storage
+from shaped_tf.serving import access, model_config
 from shaped_tf.serving.app import make_app
-from shaped_tf.serving.config import ServeOptions
-from shaped_tf.serving.manager import Manager
+from shaped_tf.serving.catalogue import Catalogue
+from shaped_tf.serving.config import TOKEN_VARIABLE, ServeOptions
+from shaped_tf.serving.connections import impatient_protocol
 
 logger = logging.getLogger(__name__)
 
 
 def run(base_path: str, options: ServeOptions) -> None:
-    """Serves until SIGINT or SIGTERM, and then answers the requests under way."""
+    """Serves until SIGINT or SIGTERM, and then gives the requests under way some time to end."""
+    entries = {options.model_name: model_config.Entry(base_path)}
+    if options.model_config_file:
+        entries = model_config.read(options.model_config_file)
+    token = access.read_token(options)
     family = socket.AF_INET6 if ":" in options.host else socket.AF_INET
     with (
         _graphs_as_stored(),
@@ -27,18 +35,38 @@ def run(base_path: str, options: ServeOptions) -> None:
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         with storage.explained(f"listen on {options.host}:{options.rest_api_port}"):
             listener.bind((options.host, options.rest_api_port))
-        manager = Manager(base_path)
-        config = uvicorn.Config(make_app(manager, options), log_level="warning", lifespan="off")
+        address, port, *_ = listener.getsockname()
+        if token is None and not ipaddress.ip_address(address).is_loopback:
+            logger.warning(
+                "Anyone who can reach %s can call the models. Set --auth_token_file or %s.",
+                *(address, TOKEN_VARIABLE),
+            )
+        devices.report()
+        models = Catalogue({})
+        models.apply(entries)
+        config = uvicorn.Config(
+            make_app(models, options),
+            http=impatient_protocol(options.read_timeout_seconds),
+            timeout_graceful_shutdown=options.shutdown_seconds,
+            log_level="warning",
+            lifespan="off",
+        )
         stop = threading.Event()
-        arguments = (options.file_system_poll_wait_seconds, stop)
-        threading.Thread(target=manager.follow, args=arguments, daemon=True).start()
+        threading.Thread(target=models.follow, args=(options, stop), daemon=True).start()
         listener.listen(config.backlog)
         host = f"[{options.host}]" if family == socket.AF_INET6 else options.host
-        logger.info("Listening on http://%s:%d/", host, listener.getsockname()[1])
+        logger.info("Listening on http://%s:%d/", host, port)
         try:
-            uvicorn.Server(config).run([listener])
+            _Server(config).run([listener])
         finally:
             stop.set()
+
+
+class _Server(uvicorn.Server):
+    def handle_exit(self, sig: int, frame: types.FrameType | None) -> None:
+        """Lets a second signal of either kind end the wait."""
+        self.force_exit = self.should_exit
+        super().handle_exit(sig, frame)
 
 
 @contextlib.contextmanager

@@ -170,10 +170,6 @@ class Signatures:
         max_chars: tf.Tensor | None = None,
         prefix: tf.Tensor | None = None,
     ) -> Tensors:
-        if max_chars is None:
-            max_chars = tf.fill(tf.shape(text), self._options.max_chars)
-        if prefix is None:
-            prefix = tf.fill(tf.shape(text), "")
         options = options or self._single
         return request.generate(
             self._inference, text, weights, max_chars, prefix, options, self._card

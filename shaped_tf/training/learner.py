@@ -6,6 +6,7 @@ import tensorflow as tf
 
 from shaped_tf.common import runtime, storage
 from shaped_tf.common.errors import ShapedError
+from shaped_tf.layers.gru import cudnn
 from shaped_tf.models import directory
 from shaped_tf.models.config import ModelConfig
 from shaped_tf.models.shaped import Shaped
@@ -75,7 +76,7 @@ class Learner:
 
 
 def _threads(batch_size: int, strategy: tf.distribute.Strategy) -> int:
-    if tf.config.list_physical_devices("GPU"):
+    if cudnn.preferred():
         return 1
     rows = batch_size // strategy.num_replicas_in_sync
     return max(min(runtime.concurrent_batches(), rows // _MIN_SLICE_ROWS), 1)

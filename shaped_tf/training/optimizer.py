@@ -110,6 +110,8 @@ class Optimizer(keras.optimizers.Optimizer):
             with tf.init_scope():
                 self.build(trainable_variables or [])
         grads = tf.distribute.get_replica_context().all_reduce("SUM", list(grads))
+        if not _has_own_weights():
+            return
         loss_scale = tf.convert_to_tensor(self.loss_scale.value)
         norm = tf.linalg.global_norm(grads) / loss_scale
         finite = tf.math.is_finite(norm)
@@ -171,6 +173,13 @@ class Optimizer(keras.optimizers.Optimizer):
             # The window grows with the run, so that the first weights are soon forgotten.
             share = tf.maximum(1 - self.averaging, 9 / (step + 8))
             _descend(slots["average"], share, _read(slots["average"]) - _read(variable))
+
+
+def _has_own_weights() -> bool:
+    """Under a parameter server, a worker's replicas share one copy, and the first updates it."""
+    if not isinstance(tf.distribute.get_strategy(), tf.distribute.ParameterServerStrategy):
+        return True
+    return tf.get_static_value(tf.distribute.get_replica_context().replica_id_in_sync_group) == 0
 
 
 def _has_gradient(matrices: tf.Tensor) -> tf.Tensor | float:

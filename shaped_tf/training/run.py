@@ -8,7 +8,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from shaped_tf.common import destination, lock, storage
+from shaped_tf.common import destination, devices, lock, storage
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.data import pipeline, prepared
 from shaped_tf.data.lengths import histogram
@@ -54,9 +54,10 @@ def run(
         first_step = state.step
 
         strategy = strategies.make_strategy(cluster.choose_strategy(options.strategy))
+        devices.report()
         signals = stack.enter_context(caught_signals())
         learner = Learner(strategy, config, options)
-        runner = strategies.make_runner(strategy, learner.model, cluster)
+        runner = strategies.make_runner(strategy, learner.model, cluster, peers.note_progress)
         total, processes = runner.agree([first_step, 1])
         if total != first_step * processes:
             raise ShapedError(

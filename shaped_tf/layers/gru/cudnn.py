@@ -8,6 +8,10 @@ import tensorflow as tf
 
 def preferred() -> bool:
     """Tells whether training should take this path. On a CPU it is the slower one."""
+    if tf.distribute.has_strategy():  # The chief traces the step, but its workers run it.
+        return any(
+            "GPU" in device for device in tf.distribute.get_strategy().extended.worker_devices
+        )
     return bool(tf.config.get_visible_devices("GPU"))
 
 

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 
+from shaped_tf.common import filesystem
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.records import files, lines
 from shaped_tf.records.record import Fields, Row
@@ -20,7 +21,7 @@ def target_file(path: str) -> str | None:
     if not (match := _SOURCE_NAME.fullmatch(name)):
         return None
     partner = os.path.join(folder, match[1] + _TARGET_WORDS[match[2]] + match[3])
-    return next(filter(os.path.isfile, (partner, partner + ".gz")), None)
+    return next(filter(filesystem.exists, (partner, partner + ".gz")), None)
 
 
 def without_targets(paths: list[str]) -> list[str]:

@@ -1,4 +1,6 @@
 // Calls to the server. Each fails with a message that an editor can act on.
+import { $ } from "./dom.js";
+
 const PATIENCE_SECONDS = 60;
 
 async function call(url, body, signal) {
@@ -6,9 +8,11 @@ async function call(url, body, signal) {
   const timer = setTimeout(() => stop.abort(), 1000 * PATIENCE_SECONDS);
   signal?.addEventListener("abort", () => stop.abort());
   const request = body ? { method: "POST", body: JSON.stringify(body) } : {};
+  const token = $("token").value.replace(/[^!-~]/g, "");
+  const headers = token ? { Authorization: `Bearer ${token}` } : {};
   let response, text;
   try {
-    response = await fetch(url, { ...request, signal: stop.signal });
+    response = await fetch(url, { ...request, headers, signal: stop.signal });
     text = await response.text();
   } catch {
     throw new Error(stop.signal.aborted
@@ -16,6 +20,8 @@ async function call(url, body, signal) {
   } finally {
     clearTimeout(timer);
   }
+  $("access").hidden = response.status !== 401;
+  if (response.status === 401) throw new Error(token ? "That access token is wrong." : "This server needs its access token.");
   let answer;
   try {
     answer = JSON.parse(text);
@@ -29,7 +35,7 @@ async function call(url, body, signal) {
 export class Model {
   static async open(signal) {
     const model = new Model();
-    model.name = (await call("page.json", null, signal)).model_name;
+    model.name = (await call(`page.json${location.search}`, null, signal)).model_name;
     model.url = `v1/models/${encodeURIComponent(model.name)}`;
     const { metadata } = await call(`${model.url}/metadata`, null, signal);
     model.hasControls = "suggest" in metadata.signature_def.signature_def;

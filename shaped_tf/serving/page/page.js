@@ -132,5 +132,6 @@ $("example").onclick = async () => {
   update();
 };
 $("request").oninput = $("retry").onclick = update;
+$("token").onkeydown = (event) => { if (event.key === "Enter") update(); };
 $("request").onsubmit = (event) => event.preventDefault();
 update();

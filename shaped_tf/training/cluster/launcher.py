@@ -14,8 +14,8 @@ import time
 from collections.abc import Mapping
 from typing import IO, Any
 
-from shaped_tf.common import runtime
-from shaped_tf.common.errors import ShapedError
+from shaped_tf.common import devices, runtime
+from shaped_tf.common.errors import RetryableError, ShapedError
 from shaped_tf.training.config import TrainOptions
 from shaped_tf.training.signals import caught_signals
 
@@ -69,10 +69,9 @@ def launch(
                 name, is_chief = f"{job} {index}", not tasks
                 if not is_chief:
                     logs[name] = stack.enter_context(tempfile.TemporaryFile())
-                config = {"cluster": jobs, "task": {"type": job, "index": index}}
                 task = subprocess.Popen(
                     command,
-                    env={**os.environ, "TF_CONFIG": json.dumps(config), _LAUNCHED: "1"},
+                    env=_environment(jobs, job, index),
                     stdin=subprocess.PIPE,
                     stdout=summary if is_chief else subprocess.DEVNULL,
                     stderr=logs.get(name),
@@ -87,7 +86,18 @@ def launch(
             return json.loads(lines[-1])
         if signals:
             raise KeyboardInterrupt
-        raise ShapedError(f"The chief stopped with status {status}, so the cluster has too.")
+        failure = ShapedError if 0 <= status < 128 else RetryableError
+        raise failure(f"The chief stopped with status {status}, so the cluster has too.")
+
+
+def _environment(jobs: Mapping[str, list[str]], job: str, index: int) -> dict[str, str]:
+    """Gives a task its place in the cluster, and a worker its own GPUs."""
+    config = {"cluster": jobs, "task": {"type": job, "index": index}}
+    environment = {**os.environ, "TF_CONFIG": json.dumps(config), _LAUNCHED: "1"}
+    if devices.allowed_gpus():
+        own = devices.share_of_gpus(index, len(jobs[job])) if job == "worker" else []
+        environment[devices.VISIBLE] = ",".join(own)
+    return environment
 
 
 def _supervise(

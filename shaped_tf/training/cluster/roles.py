@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Mapping
 from typing import Any
 
-from shaped_tf.common import runtime, storage
+from shaped_tf.common import devices, runtime, storage
 from shaped_tf.training.cluster import launcher, loopback, watchdog
 from shaped_tf.training.cluster.tf_config import Cluster
 from shaped_tf.training.config import TrainOptions
@@ -58,6 +58,7 @@ def _serve(cluster: Cluster, model_dir: str) -> dict[str, Any]:
         path = storage.join(model_dir, _FINISHED)
         return storage.read_json(path) if storage.exists(path) else {}
 
+    devices.report()
     earlier = last_finished()
     tf.distribute.Server(cluster.jobs, cluster.job, cluster.index, protocol="grpc")
     while (summary := last_finished()) in (earlier, {}):

@@ -2,7 +2,7 @@
 
 import concurrent.futures
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Protocol
 
 import numpy as np
@@ -33,9 +33,19 @@ def _figures(values: Iterable[float]) -> Figures:
     return dict(zip(objective.METRICS, map(float, values), strict=True))
 
 
-def _train_step(model: Shaped, batch: Batch) -> tf.Tensor:
-    means = model.train_step(batch)
-    return tf.stack([means[name] for name in objective.METRICS])
+def _step_function(strategy: tf.distribute.Strategy, model: Shaped) -> Callable[[Batch], tf.Tensor]:
+    """Makes one update from a batch, of which each replica takes its own rows."""
+
+    @tf.autograph.experimental.do_not_convert
+    def replica_step(batch: Batch) -> tf.Tensor:
+        index = tf.distribute.get_replica_context().replica_id_in_sync_group
+        means = model.train_step(objective.share_of(batch, index, strategy.num_replicas_in_sync))
+        return tf.stack([means[name] for name in objective.METRICS])
+
+    def step(batch: Batch) -> tf.Tensor:
+        return strategy.reduce("SUM", strategy.run(replica_step, (batch,)), axis=None)
+
+    return tf.function(step, [BATCH_SPEC], autograph=False)
 
 
 class Synchronous:
@@ -51,17 +61,11 @@ class Synchronous:
         self._local = 1 if default else len(strategy.extended.worker_devices)
         self._alone = self._local == replicas
 
-        def replica_step(batch: Batch) -> tf.Tensor:
-            index = tf.distribute.get_replica_context().replica_id_in_sync_group
-            return _train_step(model, objective.share_of(batch, index, replicas))
+        def summed(values: tf.Tensor) -> tf.Tensor:
+            return strategy.reduce("SUM", strategy.run(tf.identity, (values,)), axis=None)
 
-        def summed(function: object, argument: object) -> tf.Tensor:
-            return strategy.reduce("SUM", strategy.run(function, (argument,)), axis=None)
-
-        self._step = tf.function(
-            lambda batch: summed(_unconverted(replica_step), batch), [BATCH_SPEC], autograph=False
-        )
-        self._sum = tf.function(lambda values: summed(tf.identity, values), autograph=False)
+        self._step = _step_function(strategy, model)
+        self._sum = tf.function(summed, autograph=False)
 
     def agree(self, values: list[float]) -> list[float]:
         if self._alone:
@@ -79,17 +83,23 @@ class Asynchronous:
     """ParameterServerStrategy: each worker applies its own batch's update, waiting for no other.
 
     The chief reads the data and sends each batch with its step. A batch is tiny beside the
-    weights, and one that a dying worker held goes to another.
+    weights, and one that a dying worker held goes to another. A worker's GPUs share its batch.
+
+    Args:
+        on_step: Is called when steps have finished.
     """
 
-    def __init__(self, strategy: tf.distribute.Strategy, model: Shaped, workers: int) -> None:
+    def __init__(
+        self,
+        strategy: tf.distribute.Strategy,
+        model: Shaped,
+        workers: int,
+        on_step: Callable[[], None] = lambda: None,
+    ) -> None:
         tf.get_logger().setLevel(logging.INFO)
         tf.get_logger().addFilter(_brief_coordinator_log)
         self._coordinator = tf.distribute.coordinator.ClusterCoordinator(strategy)
-        step = _unconverted(lambda batch: _train_step(model, batch))
-        self._step = tf.function(
-            lambda batch: strategy.run(step, (batch,)), [BATCH_SPEC], autograph=False
-        )
+        self._step, self._on_step = _step_function(strategy, model), on_step
         self._capacity = workers + 1
         self._waiters = concurrent.futures.ThreadPoolExecutor(self._capacity)
         self._pending: set[concurrent.futures.Future[np.ndarray]] = set()
@@ -110,6 +120,7 @@ class Asynchronous:
     def _collect(self, until: str) -> list[Figures]:
         # Not `coordinator.join()`, which can hang while a worker is down.
         done, self._pending = concurrent.futures.wait(self._pending, return_when=until)
+        self._on_step()
         return [_figures(future.result()) for future in done]
 
 
@@ -121,7 +132,3 @@ def _brief_coordinator_log(record: logging.LogRecord) -> bool:
     elif message.startswith("Worker %s has been recovered") and record.args:
         logger.info("%s is back.", next(iter(record.args)))
     return record.levelno > logging.INFO and record.module != "cluster_coordinator"
-
-
-def _unconverted(function: object) -> object:
-    return tf.autograph.experimental.do_not_convert(function)

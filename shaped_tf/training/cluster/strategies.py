@@ -1,7 +1,7 @@
 """Making each `tf.distribute` strategy, and the runner that goes with it."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import tensorflow as tf
 
@@ -10,6 +10,14 @@ from shaped_tf.models.shaped import Shaped
 from shaped_tf.training.cluster import runners
 from shaped_tf.training.cluster.tf_config import Cluster
 from shaped_tf.training.cluster.watchdog import Watchdog
+
+_PERMANENT = (
+    tf.errors.DataLossError,
+    tf.errors.PermissionDeniedError,
+    tf.errors.UnauthenticatedError,
+    tf.errors.UnimplementedError,
+)
+"""The failures that no restart mends. A peer that has restarted can cause nearly any other."""
 
 
 def make_strategy(name: str) -> tf.distribute.Strategy:
@@ -33,11 +41,14 @@ def make_strategy(name: str) -> tf.distribute.Strategy:
 
 
 def make_runner(
-    strategy: tf.distribute.Strategy, model: Shaped, cluster: Cluster
+    strategy: tf.distribute.Strategy,
+    model: Shaped,
+    cluster: Cluster,
+    on_step: Callable[[], None] = lambda: None,
 ) -> runners.Runner:
     """Makes the runner for a model that was built under `strategy`."""
     if isinstance(strategy, tf.distribute.ParameterServerStrategy):
-        return runners.Asynchronous(strategy, model, len(cluster.jobs["worker"]))
+        return runners.Asynchronous(strategy, model, len(cluster.jobs["worker"]), on_step)
     return runners.Synchronous(strategy, model)
 
 
@@ -51,4 +62,7 @@ def failures_explained(cluster: Cluster, peers: Watchdog) -> Iterator[None]:
     except tf.errors.OpError as error:
         if not cluster.jobs:
             raise
-        raise peers.explain(error.message.strip().partition("\n")[0]) from error
+        reason = error.message.strip().partition("\n")[0]
+        if isinstance(error, _PERMANENT):
+            raise ShapedError(reason) from error
+        raise peers.explain(reason) from error
