@@ -8,15 +8,17 @@ import importlib.util
 import json
 import math
 import pathlib
+import platform
+import re
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from speed.harness import alone, logger, race
-from speed.workload import Workload, write_stand_in
+from speed.workload import LEADS, Batch, Workload, useful_flop, write_stand_in
 
 from shaped_tf.common import cli, runtime
 from shaped_tf.common.errors import ShapedError
@@ -26,6 +28,8 @@ Report = dict[str, Any]
 _NEWS = pathlib.Path(__file__).resolve().parents[2] / "shared" / "data" / "news"
 _STEPS = 12
 _NO_DROPOUT = {"dropout": 0.0}
+_AS_IN_PYTORCH = {"length_input": False, "style_adapters": False}
+_SETTINGS = ("threads", "pool")
 
 
 def _installed(*modules: str) -> bool:
@@ -62,9 +66,10 @@ def _set_up(folder: pathlib.Path, corpus: pathlib.Path | None, minutes: float) -
         raise ShapedError(f"{corpus} must hold a train.* and a valid.* file.")
     data, model, export = folder / "data", folder / "model", folder / "export"
     if not data.exists():
-        _command("prepare", train=train, valid=valid, data_dir=data)
+        _command("prepare", train=train, valid=valid, data_dir=data, vocab_size=4000)
     if not (folder / "train.json").exists():
-        summary = _command("train", data_dir=data, model_dir=model, max_minutes=minutes, dropout=0)
+        flags = {"max_minutes": minutes, "valid_pairs": 0, **_NO_DROPOUT, **_AS_IN_PYTORCH}
+        summary = _command("train", data_dir=data, model_dir=model, **flags)
         (folder / "train.json").write_text(summary.splitlines()[-1])
     if not export.exists():
         _command("export", model_dir=model, export_dir=export)
@@ -89,51 +94,89 @@ def _start_up(workload: Workload, _: int) -> Report:
     }
 
 
-def _training(workload: Workload, rounds: int) -> Report:
-    arguments = workload, _NO_DROPOUT, _STEPS
-    entries = {"shaped_tf": ("ours.training", *arguments), "matmul": ("matmul.product",)}
+def _agreement(workload: Workload, batch: Batch, leads: Batch) -> Report:
+    """Checks that the baseline is the same model, on the trained weights."""
+    rows = list(range(0, LEADS, 4))
+    their_loss, their_ids = alone("baseline.outputs", workload, batch, leads, rows)
+    same = alone("ours.agreement", workload, batch, rows, their_ids)
+    if not math.isclose(same["loss"], their_loss, rel_tol=1e-4):
+        raise ShapedError(f"The baseline is not the same model: {same}, against {their_loss}.")
+    return same | {"baseline_loss": their_loss}
+
+
+def _over_pytorch(found: Report, task: str) -> float | None:
+    """Divides our rate by that of PyTorch's best setting."""
+    rates = [figures[task] for name, figures in found.items() if name.startswith("pytorch")]
+    return found["shaped_tf"][task] / max(rates) if rates else None
+
+
+def _contest(
+    workload: Workload, rounds: int, settings: Sequence[str] = _SETTINGS, one_core: bool = False
+) -> Report:
+    """Trains and decodes beside each of PyTorch's settings."""
+    config, batches = workload.config(_NO_DROPOUT), alone("ours.batches", workload, {}, _STEPS)
+    trainers: dict[str, tuple[Any, ...]] = {
+        "shaped_tf": ("ours.training", workload, _NO_DROPOUT, _STEPS),
+        "matmul": ("matmul.product",),
+    }
+    decoders: dict[str, tuple[Any, ...]] = {"shaped_tf": ("ours.decoding", workload)}
     report: Report = {}
     if _installed("torch"):
-        report["agreement"] = same = alone("baseline.agreement", workload)
-        if not math.isclose(same["loss"], same["baseline_loss"], rel_tol=1e-4):
-            raise ShapedError(f"The baseline is not the same model: {same}.")
-        entries["pytorch"] = ("baseline.training", *arguments)
-    report["training"] = found = race(entries, rounds)
-    rate, flop = found["shaped_tf"]["pairs_per_second"], alone("ours.flop_per_pair", *arguments)
-    found["shaped_tf"]["flop_per_pair"] = flop
-    report["matmul_fraction"] = rate * flop / found["matmul"]["flop_per_second"]
-    if "pytorch" in found:
-        report["train_ratio"] = rate / found["pytorch"]["pairs_per_second"]
-    return report
+        leads = alone("ours.leads", workload)
+        if not one_core:
+            report["agreement"] = _agreement(workload, batches[0], leads)
+        for setting in settings:
+            trainers[f"pytorch, {setting}"] = ("baseline.training", config, batches, setting)
+            decoders[f"pytorch, {setting}"] = ("baseline.decoding", workload, leads, setting)
+    training, decoding = race(trainers, rounds, one_core), race(decoders, rounds, one_core)
+    flop = sum(useful_flop(config, b) for b in batches) / sum(len(b["style"]) for b in batches)
+    flop_per_second = flop * training["shaped_tf"]["pairs_per_second"]
+    ours = decoding["shaped_tf"]
+    return report | {
+        "training": training,
+        "decoding": decoding,
+        "flop_per_pair": flop,
+        "matmul_fraction": flop_per_second / training["matmul"]["flop_per_second"],
+        "train_ratio": _over_pytorch(training, "pairs_per_second"),
+        "decode_ratio": _over_pytorch(decoding, "headlines_per_second"),
+        "latency_ratio": _over_pytorch(decoding, "singles_per_second"),
+        "latency_ms": 1000 / ours["singles_per_second"],
+        "mixture_time_ratio": ours["headlines_per_second"] / ours["mixed_per_second"],
+    }
 
 
-def _decoding(workload: Workload, rounds: int) -> Report:
-    entries = {"shaped_tf": ("ours.decoding", workload)}
-    if _installed("torch"):
-        entries["pytorch"] = ("baseline.decoding", workload)
-    if _installed("torch", "ctranslate2", "transformers"):
-        try:
-            alone("t5.convert", workload)
-            entries["t5"] = ("t5.decoding", workload)
-        except OSError as error:
-            logger.warning("Skipping T5-small, which could not be downloaded: %s", error)
-    found = race(entries, rounds)
-    ours = found["shaped_tf"]
-    report: Report = {"decoding": found, "latency_ms": 1000 / ours["singles_per_second"]}
-    report["mixture_time_ratio"] = ours["headlines_per_second"] / ours["mixed_per_second"]
-    for key, peer in (("decode_ratio", "pytorch"), ("t5_ratio", "t5")):
-        if peer in found:
-            report[key] = ours["headlines_per_second"] / found[peer]["headlines_per_second"]
-    if "t5" in found:
-        report["t5_latency_ratio"] = found["t5"]["singles_per_second"] / ours["singles_per_second"]
-    return report
+def _one_core(workload: Workload, rounds: int) -> Report:
+    return {"one_core": _contest(workload, rounds, ["threads"], one_core=True)}
+
+
+def _compiled(workload: Workload, rounds: int) -> Report:
+    return {"compiled": _contest(workload, rounds, ["pool", "compiled"])}
+
+
+def _t5(workload: Workload, rounds: int) -> Report:
+    if not _installed("torch", "ctranslate2", "transformers"):
+        return {}
+    try:
+        alone("t5.convert", workload)
+    except OSError as error:
+        logger.warning("Skipping T5-small, which could not be downloaded: %s", error)
+        return {}
+    found = race(
+        {"shaped_tf": ("ours.decoding", workload), "t5": ("t5.decoding", workload)}, rounds
+    )
+    ours, theirs = found["shaped_tf"], found["t5"]
+    return {
+        "t5": found,
+        "t5_ratio": ours["headlines_per_second"] / theirs["headlines_per_second"],
+        "t5_latency_ratio": theirs["singles_per_second"] / ours["singles_per_second"],
+    }
 
 
 def _opennmt(workload: Workload, rounds: int) -> Report:
     if not _installed("torch", "onmt"):
         return {}
     changes = _NO_DROPOUT | {"embedding_width": 256, "shared_units": 128, "private_units": 0}
-    found = race({"shaped_tf": ("ours.training", workload, changes, _STEPS)}, min(rounds, 3))
+    found = race({"shaped_tf": ("ours.training", workload, changes, _STEPS)}, rounds)
     found["opennmt"] = alone("opennmt.training", workload, changes, _STEPS)
     ratio = found["shaped_tf"]["pairs_per_second"] / found["opennmt"]["pairs_per_second"]
     return {"shared_only": found, "opennmt_ratio": ratio}
@@ -144,22 +187,39 @@ def _styles(workload: Workload, rounds: int) -> Report:
     for count in (2, 4, 8, 16):
         changes = _NO_DROPOUT | {"styles": [f"style {i}" for i in range(count)]}
         entries[f"{count} styles"] = ("ours.training_and_decoding", workload, changes, 4, 32)
-    return {"styles": race(entries, min(rounds, 3))}
+    return {"styles": race(entries, rounds)}
 
 
 def _paper(workload: Workload, _: int) -> Report:
     changes = PRESETS["paper"] | {"vocab_size": 32_000}
-    entries = {"shaped_tf": ("ours.training", workload, changes, 1)}
-    if _installed("torch"):
-        entries["pytorch"] = ("baseline.training", workload, changes, 1)
+    config, batches = workload.config(changes), alone("ours.batches", workload, changes, 1)
+    entries: dict[str, tuple[Any, ...]] = {"shaped_tf": ("ours.training", workload, changes, 1)}
+    for setting in _SETTINGS if _installed("torch") else ():
+        entries[f"pytorch, {setting}"] = ("baseline.training", config, batches, setting)
     found = race(entries, 1)
-    found["shaped_tf"]["flop_per_pair"] = alone("ours.flop_per_pair", workload, changes, 1)
-    return {"paper": found}
+    return {"paper": found, "paper_ratio": _over_pytorch(found, "pairs_per_second")}
 
 
-_PARTS = {
-    part.__name__[1:]: part for part in (_start_up, _training, _decoding, _opennmt, _styles, _paper)
+_PARTS: dict[str, Callable[[Workload, int], Report]] = {
+    "start_up": _start_up,
+    "contest": _contest,
+    "one_core": _one_core,
+    "compiled": _compiled,
+    "t5": _t5,
+    "opennmt": _opennmt,
+    "styles": _styles,
+    "paper": _paper,
 }
+_DEFAULT_PARTS = "start_up,contest,one_core"
+_IN_THE_CONTEST = {"training": "contest", "decoding": "contest"}
+
+
+def _cpu() -> str:
+    described = pathlib.Path("/proc/cpuinfo")
+    text = described.read_text() if described.exists() else ""
+    name = next(iter(re.findall(r"model name\s*: (.*)", text)), platform.machine())
+    features = [flag for flag in ("avx2", "avx512f", "amx_bf16") if flag in text.split()]
+    return ", ".join([name, *features])
 
 
 def _rows(report: Report, prefix: str = "") -> Iterator[str]:
@@ -171,18 +231,20 @@ def _rows(report: Report, prefix: str = "") -> Iterator[str]:
 
 
 def _measure(values: cli.Values) -> None:
-    parts = values.get("parts", ",".join(_PARTS)).split(",")
+    asked = values.get("parts", _DEFAULT_PARTS).split(",")
+    parts = list(dict.fromkeys(_IN_THE_CONTEST.get(part, part) for part in asked))
     if unknown := set(parts) - _PARTS.keys():
         raise ShapedError(f"No part is called {min(unknown)!r}. They are {', '.join(_PARTS)}.")
     corpus = _NEWS if _NEWS.is_dir() else None
     corpus = pathlib.Path(values["corpus"]) if "corpus" in values else corpus
     report: Report = dict.fromkeys(["train_ratio", "matmul_fraction", "decode_ratio"])
     report |= {"corpus": corpus.name if corpus else "stand-in", "cores": runtime.cores()}
+    report["cpu"] = _cpu()
     with contextlib.ExitStack() as stack:
         folder = values.get("work_dir") or stack.enter_context(tempfile.TemporaryDirectory())
-        workload = _set_up(pathlib.Path(folder), corpus, values.get("minutes", 3))
+        workload = _set_up(pathlib.Path(folder), corpus, values.get("minutes", 1.5))
         for part in parts:
-            report |= _PARTS[part](workload, values.get("rounds", 5))
+            report |= _PARTS[part](workload, values.get("rounds", 3))
     if values.get("output_format") == "json":
         cli.print_json(report)
     else:
@@ -198,7 +260,7 @@ if __name__ == "__main__":
         "checkout, or else a generated corpus of the same shape.",
     )
     command.flag("work_dir", "Where to keep the data, model and export for the next run.")
-    command.flag("minutes", "How long to train the model that is decoded.", float, default=3)
-    command.flag("rounds", "Turns for each contender. The median counts.", int, default=5)
-    command.flag("parts", "What to measure, with commas between.", default=",".join(_PARTS))
+    command.flag("minutes", "How long to train the model that is decoded.", float, default=1.5)
+    command.flag("rounds", "Turns for each contender. The median counts.", int, default=3)
+    command.flag("parts", f"With commas, some of: {', '.join(_PARTS)}.", default=_DEFAULT_PARTS)
     sys.exit(command.run(_measure, None))

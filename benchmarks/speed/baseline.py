@@ -1,80 +1,119 @@
-"""The PyTorch baseline's tasks. It reads shaped_tf's batches and uses its tokenizer."""
+"""The PyTorch baseline's tasks. It is handed tokens, and never imports TensorFlow.
 
-from collections.abc import Callable
+A setting is one of:
+    threads: One batch at a time, with PyTorch's own threads on every core.
+    pool: A single-threaded process for each core, as shaped_tf has a slice or a batch for each.
+    compiled: The pool, with `torch.compile` on all that lies between the GRUs and the softmax.
+"""
+
+import concurrent.futures
+import multiprocessing
+import sys
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
 import torch
 
-from shaped_tf import api
-from shaped_tf.common import storage
+from shaped_tf.common import runtime, storage
 from shaped_tf.common.iterables import batched
-from shaped_tf.data import pipeline
-from shaped_tf.data.prepared import PreparedData
 from shaped_tf.decoding.config import DecodeOptions
-from shaped_tf.inference.headliner import BATCH_SIZE
-from shaped_tf.records.record import Record
-from shaped_tf.text import segments
-from shaped_tf.text.tokenizer import Tokenizer
+from shaped_tf.models.config import ModelConfig
 from speed.harness import Tasks
 from speed.torch_model import TorchShaped
 from speed.torch_search import beam_search
 from speed.workload import LEADS, SINGLES, Batch, Workload
 
+_BATCH_SIZE = 32
+_forked: dict[str, Callable[[Any], Any]] = {}
 torch.set_flush_denormal(True)
 
 
-def training(workload: Workload, changes: dict[str, Any], steps: int) -> Tasks:
+def training(config: ModelConfig, batches: list[Batch], setting: str) -> Tasks:
     """Trains with fused Adam, which costs less than shaped_tf's Muon and weight averaging."""
-    config, size = workload.config(changes), changes.get("batch_size", 64)
-    model = TorchShaped(config)
+    workers = _workers(setting)
+    model = _tuned(TorchShaped(config), setting).share_memory()
     torch.nn.init.normal_(model.pieces.weight, std=0.5 * config.embedding_width**-0.5)
     torch.nn.init.normal_(model.forms.weight, std=0.25 * config.embedding_width**-0.5)
-    optimizer = torch.optim.Adam(model.parameters(), 1e-3, fused=True)
-    batches = [_tensors(batch) for batch in workload.batches(config, size, steps)]
+    weights = list(model.parameters())
+    optimizer = torch.optim.Adam(weights, 1e-3, fused=True)
+    slots = [torch.zeros(workers, *weight.shape).share_memory_() for weight in weights]
+
+    def differentiate(place: tuple[int, int]) -> None:
+        step, worker = place
+        loss = model(*_tensors(batches[step], slice(worker, None, workers))) / workers
+        gradients = torch.autograd.grad(loss, weights, materialize_grads=True)
+        for slot, gradient in zip(slots, gradients, strict=True):
+            slot[worker] = gradient
+
+    each = _spread(differentiate, workers)
 
     def train() -> int:
-        for batch in batches:
-            optimizer.zero_grad()
-            model(*batch).backward()
-            torch.nn.utils.clip_grad_norm_(model.parameters(), 10.0)
+        for step in range(len(batches)):
+            each((step, worker) for worker in range(workers))
+            for weight, slot in zip(weights, slots, strict=True):
+                weight.grad = slot.sum(0)
+            torch.nn.utils.clip_grad_norm_(weights, 10.0)
             optimizer.step()
-        return steps * size
+        return sum(len(batch["style"]) for batch in batches)
 
+    assert "tensorflow" not in sys.modules
     return {"pairs_per_second": train}
 
 
-def decoding(workload: Workload) -> Tasks:
-    """Writes headlines from the trained weights."""
-    write, records = _writer(workload), workload.records()
+def decoding(workload: Workload, leads: Batch, setting: str) -> Tasks:
+    """Writes headlines, as tokens, from the trained weights."""
+    workers = _workers(setting)
+    write = _writer(workload, leads, setting)
+    each = _spread(write, workers)
+    by_length = np.argsort(np.count_nonzero(leads["source"], axis=1)).tolist()
+    singles = range(0, LEADS, LEADS // SINGLES)
+    assert "tensorflow" not in sys.modules
     return {
-        "headlines_per_second": lambda: len(write(records)),
-        "singles_per_second": lambda: len([write([r]) for r in records[:: LEADS // SINGLES]]),
+        "headlines_per_second": lambda: sum(map(len, each(batched(by_length, _BATCH_SIZE)))),
+        "singles_per_second": lambda: len([write([row]) for row in singles]),
     }
 
 
-def agreement(workload: Workload) -> dict[str, float]:
-    """Compares the two implementations on the trained weights."""
-    from shaped_tf.models import directory, objective
-
-    model = directory.load(workload.folder / "model").model
-    (batch,) = workload.batches(model.config, 64, 1)
-    ours = objective.pair_figures(model, tf.nest.map_structure(tf.constant, batch))["loss"]
-    records = workload.records()[::8]
-    results = api.load(workload.folder / "model").generate(
-        [r.source for r in records], [r.style for r in records], whole_words=False, grounded=False
-    )
-    same = np.equal([result.headline for result in results], _writer(workload)(records))
-    return {
-        "loss": float(np.mean(ours)),
-        "baseline_loss": _trained(workload)(*_tensors(batch)).item(),
-        "same_headlines": float(same.mean()),
-    }
+def outputs(workload: Workload, batch: Batch, leads: Batch, rows: list[int]) -> tuple[float, Any]:
+    """Gives the trained weights' loss on a batch, and their headlines for some leads."""
+    loss = _trained(workload)(*_tensors(batch, slice(None))).item()
+    return loss, _writer(workload, leads, "threads")(rows)
 
 
-def _tensors(batch: Batch) -> list[torch.Tensor]:
-    return [torch.tensor(batch[name]).long() for name in ("source", "target", "style")]
+def _workers(setting: str) -> int:
+    """Sets the threads of a setting, and counts its processes."""
+    torch.set_num_threads(runtime.cores() if setting == "threads" else 1)
+    return 1 if setting == "threads" else runtime.concurrent_batches()
+
+
+def _tuned(model: TorchShaped, setting: str) -> TorchShaped:
+    if setting == "compiled":  # It cannot trace `nn.GRU`.
+        model.attend = torch.compile(model.attend, dynamic=True)  # type: ignore[method-assign]
+    return model
+
+
+def _spread(work: Callable[[Any], Any], workers: int) -> Callable[[Iterable[Any]], list[Any]]:
+    """Maps `work` over processes, since threads would queue for Python's lock."""
+    if workers == 1:
+        return lambda items: list(map(work, items))
+    _forked["work"] = work
+    pool = concurrent.futures.ProcessPoolExecutor(workers, multiprocessing.get_context("fork"))
+    return lambda items: list(pool.map(_work, items))
+
+
+def _work(item: Any) -> Any:
+    return _forked["work"](item)
+
+
+def _tensors(batch: Batch, rows: slice | list[int]) -> list[torch.Tensor]:
+    """Takes some rows, less the padding that they all have."""
+    taken = [torch.tensor(values[rows]).long() for values in _in_order(batch)]
+    return [x if x.dim() == 1 else x[:, : int(x.count_nonzero(1).max())] for x in taken]
+
+
+def _in_order(batch: Batch) -> list[np.ndarray]:
+    return [batch[name] for name in ("source", "target", "style") if name in batch]
 
 
 def _trained(workload: Workload) -> TorchShaped:
@@ -82,27 +121,13 @@ def _trained(workload: Workload) -> TorchShaped:
     return TorchShaped(workload.config({})).load(weights)
 
 
-def _writer(workload: Workload) -> Callable[[list[Record]], list[str]]:
-    model, card = _trained(workload), workload.card
-    styles, options = model.config.styles, DecodeOptions(**card["decoding"])
-    penalties = torch.tensor([card.get("length_penalties", {}).get(name, 1.0) for name in styles])
-    tokenizer = Tokenizer(PreparedData.open(workload.folder / "data").vocabulary)
+def _writer(workload: Workload, leads: Batch, setting: str) -> Callable[[list[int]], np.ndarray]:
+    model, card = _tuned(_trained(workload), setting), workload.card
+    options, calibrated = DecodeOptions(**card["decoding"]), card.get("length_penalties") or {}
+    penalties = torch.tensor([calibrated.get(name, 1.0) for name in model.config.styles])
 
-    def pack(texts: tf.Tensor) -> tf.Tensor:
-        ids = tokenizer.tokenize(segments.clean(texts)).to_tensor()
-        return pipeline.pack_source(ids, model.config.max_source_length)
-
-    encode = tf.function(pack, [tf.TensorSpec([None], tf.string)], autograph=False)
-    decode = tf.function(tokenizer.detokenize, [tf.TensorSpec([None, None], tf.int64)])
-
-    def write(records: list[Record]) -> list[str]:
-        headlines: dict[int, bytes] = {}
-        order = sorted(range(len(records)), key=lambda row: len(records[row].source))
-        for rows in batched(order, BATCH_SIZE):
-            ids = torch.tensor(encode([records[row].source for row in rows]).numpy()).long()
-            style = torch.tensor([styles.index(records[row].style) for row in rows])
-            found = beam_search(model, ids, style, penalties[style], options)
-            headlines.update(zip(rows, decode(found.numpy()).numpy(), strict=True))
-        return [headlines[row].decode() for row in range(len(records))]
+    def write(rows: list[int]) -> np.ndarray:
+        ids, style = _tensors(leads, rows)
+        return beam_search(model, ids, style, penalties[style], options).numpy()
 
     return write

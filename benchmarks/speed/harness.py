@@ -5,6 +5,7 @@ import contextlib
 import importlib
 import logging
 import multiprocessing
+import os
 import statistics
 import time
 from collections.abc import Callable, Mapping
@@ -19,7 +20,9 @@ logger = logging.getLogger("shaped_tf.benchmarks")
 _tasks: Tasks = {}
 
 
-def race(entries: Mapping[str, tuple[Any, ...]], rounds: int) -> dict[str, dict[str, float]]:
+def race(
+    entries: Mapping[str, tuple[Any, ...]], rounds: int, one_core: bool = False
+) -> dict[str, dict[str, float]]:
     """Gives each contender's `warm_up_seconds`, and the median rate of each of its tasks.
 
     Each has a process, and so thread pools, of its own. Warm-up is importing, building and one run
@@ -27,6 +30,7 @@ def race(entries: Mapping[str, tuple[Any, ...]], rounds: int) -> dict[str, dict[
 
     Args:
         entries: For each contender, "module.function" that makes its `Tasks`, then the arguments.
+        one_core: Whether to hold them all to one and the same core.
     """
     spawn = multiprocessing.get_context("spawn")
     with contextlib.ExitStack() as stack:
@@ -35,11 +39,15 @@ def race(entries: Mapping[str, tuple[Any, ...]], rounds: int) -> dict[str, dict[
             logger.info("Warming up %s.", name)
             pools[name] = stack.enter_context(concurrent.futures.ProcessPoolExecutor(1, spawn))
             started = time.perf_counter()
-            rates |= {(name, task): [] for task in pools[name].submit(_start, *entry).result()}
+            rates |= {
+                (name, task): [] for task in pools[name].submit(_start, one_core, *entry).result()
+            }
             results[name] = {"warm_up_seconds": time.perf_counter() - started}
         for _ in range(rounds):
             for (name, task), measured in rates.items():
                 measured.append(pools[name].submit(_rate, task).result())
+        for pool in pools.values():
+            pool.submit(_stop).result()
     for (name, task), measured in rates.items():
         results[name][task] = statistics.median(measured)
     return results
@@ -57,7 +65,9 @@ def _call(maker: str, *arguments: Any) -> Any:
     return getattr(importlib.import_module(f"speed.{module}"), function)(*arguments)
 
 
-def _start(maker: str, *arguments: Any) -> list[str]:
+def _start(one_core: bool, maker: str, *arguments: Any) -> list[str]:
+    if one_core:
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     _tasks.update(_call(maker, *arguments))
     for task in _tasks.values():
         task()
@@ -67,3 +77,9 @@ def _start(maker: str, *arguments: Any) -> list[str]:
 def _rate(task: str) -> float:
     started = time.perf_counter()
     return _tasks[task]() / (time.perf_counter() - started)
+
+
+def _stop() -> None:
+    """Ends a contender's own workers, which its process would wait for."""
+    for child in multiprocessing.active_children():
+        child.terminate()

@@ -14,7 +14,10 @@ _WARM_UP_STEPS = 3
 
 
 def training(workload: Workload, changes: dict[str, Any], steps: int) -> dict[str, float]:
-    """Gives the rate after the first few steps. Its trainer cannot be run in rounds."""
+    """Gives the rate after the first few steps. Its trainer cannot be run in rounds.
+
+    As for shaped_tf, only the steps are timed, and not the loading of their batches.
+    """
     started = time.perf_counter()
     from onmt.bin import train
     from onmt.trainer import Trainer
@@ -51,16 +54,18 @@ def training(workload: Workload, changes: dict[str, Any], steps: int) -> dict[st
         with open(f"{folder}/settings.yaml", "w") as file:
             json.dump(settings, file)
 
-        ends, report = [], Trainer._maybe_report_training
+        spans, step = [], Trainer._gradient_accumulation
 
-        def timed(*arguments: Any) -> Any:
-            ends.append(time.perf_counter())
-            return report(*arguments)
+        def timed(*arguments: Any) -> None:
+            before = time.perf_counter()
+            step(*arguments)
+            spans.append((before, time.perf_counter()))
 
-        Trainer._maybe_report_training = timed
+        Trainer._gradient_accumulation = timed
         logging.disable(logging.WARNING)
         train.train(train._get_parser().parse_args(["-config", f"{folder}/settings.yaml"]))
+    seconds = sum(end - start for start, end in spans[_WARM_UP_STEPS:total])
     return {
-        "warm_up_seconds": ends[_WARM_UP_STEPS] - started,
-        "pairs_per_second": 64 * steps / (ends[total] - ends[_WARM_UP_STEPS]),
+        "warm_up_seconds": spans[_WARM_UP_STEPS][0] - started,
+        "pairs_per_second": 64 * steps / seconds,
     }

@@ -38,6 +38,6 @@ def decoding(workload: Workload) -> Tasks:
     leads = [f"{record.style}: {record.source}" for record in records]
     singles = leads[:: LEADS // SINGLES]
     return {
-        "headlines_per_second": lambda: len(write(for_batches, leads[::4])),
+        "headlines_per_second": lambda: len(write(for_batches, leads[::2])),
         "singles_per_second": lambda: len([write(for_one, [lead]) for lead in singles]),
     }

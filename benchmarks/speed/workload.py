@@ -15,7 +15,7 @@ from shaped_tf.records.record import Record
 from shaped_tf.text import tokens
 
 Batch = dict[str, np.ndarray]
-LEADS, SINGLES = 512, 16
+LEADS, SINGLES = 256, 16
 
 
 @dataclasses.dataclass(frozen=True)
