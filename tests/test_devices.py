@@ -9,6 +9,7 @@ import tensorflow as tf
 from shaped_tf.common import devices
 from shaped_tf.layers.gru import cudnn
 from shaped_tf.training.cluster import launcher
+from shaped_tf.training.config import with_defaults
 
 
 @pytest.fixture
@@ -53,3 +54,13 @@ def test_the_workers_devices_decide_on_cudnn(monkeypatch, chief, workers):
         tf.distribute, "get_strategy", lambda: types.SimpleNamespace(extended=extended)
     )
     assert cudnn.preferred() == (workers == "GPU")
+
+
+@pytest.mark.parametrize(("flags", "expected"), [("avx512_bf16", "mixed_bfloat16"), ("avx2", None)])
+def test_a_t5_trains_in_bfloat16_where_the_cpu_has_it(monkeypatch, tmp_path, flags, expected):
+    (tmp_path / "cpuinfo").write_text(f"flags : sse {flags}\n")
+    monkeypatch.setattr(devices, "_CPU_INFO", tmp_path / "cpuinfo")
+    monkeypatch.setenv(devices.VISIBLE, "")
+    assert with_defaults({"pretrained": "t5"}).get("precision") == expected
+    assert with_defaults({"pretrained": "t5", "precision": "float32"})["precision"] == "float32"
+    assert "precision" not in with_defaults({})

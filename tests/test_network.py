@@ -1,7 +1,8 @@
-"""Clusters whose tasks are on hosts of their own, 40 ms apart, and know only their TF_CONFIG."""
+"""Clusters whose tasks are on hosts of their own, 10 ms apart, and know only their TF_CONFIG."""
 
 import contextlib
 import json
+import os
 import re
 import time
 
@@ -23,6 +24,7 @@ FLAGS = {
 @pytest.fixture
 def cluster(network, process, data_dir, tmp_path):
     """Gives a function that starts one task of a cluster, and whose result knows its `host`."""
+    cores = sorted(os.sched_getaffinity(0))
     with contextlib.ExitStack() as stack:
 
         def start(sizes, job, index=0, **changes):
@@ -31,7 +33,10 @@ def cluster(network, process, data_dir, tmp_path):
             host = jobs[job][index].partition(":")[0]
             config = json.dumps({"cluster": jobs, "task": {"type": job, "index": index}})
             flags = FLAGS | {"data_dir": data_dir, "model_dir": tmp_path / "model"} | changes
-            task = process("train", {"TF_CONFIG": config}, network.on(host), **flags)
+            within = network.on(host)
+            if job == "worker":  # A small pod: one core each.
+                within += ["taskset", "--cpu-list", str(cores[index % len(cores)])]
+            task = process("train", {"TF_CONFIG": config}, within, **flags)
             task.host = host
             return stack.enter_context(task)
 

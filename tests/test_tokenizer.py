@@ -76,3 +76,8 @@ def test_vocabulary_shrinks_to_the_corpus_and_copes_with_many_characters(learned
     assert vocabulary.learn(dict.fromkeys(WORDS.split(), 9), 1000).proto == learned.proto
     many = vocabulary.learn({chr(0x4E00 + i) * 2: 1 + i % 5 for i in range(3000)}, 400)
     assert many.size <= 400
+
+
+def test_a_run_of_marks_is_cut_before_it_is_composed():
+    (cleaned,) = segments.clean(["x" + "\u0316\u0317" * 30_000 + " y"]).numpy()
+    assert cleaned.decode() == "x" + "\u0316\u0317" * 15 + " y"

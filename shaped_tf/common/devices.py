@@ -1,13 +1,15 @@
-"""This machine's GPUs: counting them without TensorFlow, sharing them out, and reporting them."""
+"""This machine's processors: finding them without TensorFlow, sharing them out, and reporting."""
 
 import glob
 import logging
 import os
+import pathlib
 
 from shaped_tf.common import runtime
 
 VISIBLE = "CUDA_VISIBLE_DEVICES"
 _DEVICE_FILES = "/dev/nvidia[0-9]*"
+_CPU_INFO = pathlib.Path("/proc/cpuinfo")
 logger = logging.getLogger(__name__)
 
 
@@ -17,6 +19,12 @@ def allowed_gpus() -> list[str]:
     if VISIBLE not in os.environ or not present:
         return present
     return [name for name in os.environ[VISIBLE].split(",") if name and not name.startswith("-")]
+
+
+def favours_bfloat16() -> bool:
+    """Tells whether work will run on a CPU with bfloat16 instructions. On others it is slower."""
+    features = _CPU_INFO.read_text().split() if _CPU_INFO.exists() else []
+    return "avx512_bf16" in features and not allowed_gpus()
 
 
 def share_of_gpus(worker: int, workers: int) -> list[str]:

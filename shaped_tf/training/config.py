@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
+from shaped_tf.common import devices
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.common.options import Options, option
 
@@ -75,6 +76,8 @@ LIMITS = ("max_steps", "max_minutes", "epochs")
 def with_defaults(given: Mapping[str, Any]) -> dict[str, Any]:
     """Adds to the options that were given those of their preset."""
     pretrained = PRETRAINED if given.get("pretrained") else {}
+    if pretrained and devices.favours_bfloat16():
+        pretrained = {**pretrained, "precision": "mixed_bfloat16"}
     return {**pretrained, **PRESETS.get(given.get("preset", "small"), {}), **given}
 
 
@@ -141,7 +144,8 @@ class TrainOptions(Options):
     )
     precision: str = option(
         "float32",
-        "Arithmetic in training. Weights stay float32.",
+        "Arithmetic in training. Weights stay float32. With pretrained, on a CPU that has bfloat16 "
+        "instructions, the default is mixed_bfloat16.",
         choices=("float32", "mixed_bfloat16", "mixed_float16"),
     )
 

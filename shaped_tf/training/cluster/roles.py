@@ -32,6 +32,8 @@ def run_task(
     if asynchronous:
         # Lets the chief notice a dead worker, and take it back, instead of waiting for it.
         os.environ.setdefault("GRPC_FAIL_FAST", "use_caller")
+        # With the single thread that one core gets, a worker never finishes its first step.
+        os.environ.setdefault("TF_NUM_INTEROP_THREADS", str(max(runtime.cores(), 4)))
         if not cluster.is_chief:
             return _serve(cluster, model_dir)
     runtime.start_tensorflow()
