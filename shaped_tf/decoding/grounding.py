@@ -28,6 +28,7 @@ _NUMBER = rf"(?:.*-)?{english.any_of(english.NUMBERS)}(?:-.*)?"
 _OPEN_QUOTATION = rf"{values.OPENING}*'.*"
 _CLOSED_QUOTATION = rf".*[^ '(\[]'{values.CLOSING}*"
 _STRAY_QUOTE = rf"(?:[^']*[^'sS]|.*'|[^'].*'[sS])'{values.CLOSING}*"
+_LONE_MARK = f"{values.CLOSING}+|=+"
 _LOOSE_END = r".*[,;:(\[<=>&|/\-\x{2013}\x{2014}]|" + f"(?i:{english.any_of(english.LINKS)})"
 _CUT_END = f"{_LOOSE_END}|.*'s|[^'].*s'|(?i:{english.any_of(english.UNFINISHED)})"
 
@@ -210,7 +211,9 @@ class Grounding(NamedTuple):
         )
         flourish = tf.where(tf.gather(tables.is_flourish, ids), _doubt(log_probs), 0.0)
         cost -= tf.sign(self.caution) * _GUESS_COST * flourish
-        cost = tf.where(leaves & (as_ordinary == ABSENT), BARRED, cost)
+        # Half a character would vanish from the headline, and join the words on either side of it.
+        breaks = (segments.valid_utf8(unit) != unit) & ~tf.gather(tables.continues, ids)
+        cost = tf.where(breaks | (leaves & (as_ordinary == ABSENT)), BARRED, cost)
         cost = tf.where(self.enforced, cost, 0.0)
         return Review(cost, longer, core, in_text, as_filler, as_ordinary, leaves, so_far)
 
@@ -230,7 +233,7 @@ class Grounding(NamedTuple):
         whole = supported | (ordinary & ~matches(chosen.core, _NUMBER) & ~is_colon)
         whole &= ~matches(chosen.unit, _OPEN_QUOTATION) | matches(chosen.unit, _CLOSED_QUOTATION)
         whole &= ~matches(chosen.unit, _STRAY_QUOTE)
-        whole &= ~matches(chosen.unit, f"{values.CLOSING}+") | (chosen.log_prob > np.log(_GUESS))
+        whole &= ~matches(chosen.unit, _LONE_MARK) | (chosen.log_prob > np.log(_GUESS))
         owes = ~(supported | chosen.added | forced)
         same = tf.gather(self.tables.pieces, token[..., None]) == self.pieces[:, None]
         run = (tf.roll(before.run, 1, axis=2) + 1) * tf.cast(same, tf.int32)

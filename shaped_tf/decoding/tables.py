@@ -43,6 +43,8 @@ class Tables(NamedTuple):
     brackets: tf.Tensor
     """How many more it opens than it closes."""
     is_byte: tf.Tensor
+    continues: tf.Tensor
+    """Whether it is a later byte of a character."""
     fillers: WordSet
     ordinary: WordSet
     unlisted: str
@@ -82,6 +84,7 @@ class Tables(NamedTuple):
             is_flourish=tf.constant([bool(_FLOURISH.search(surface)) for surface in surfaces]),
             brackets=tf.constant([s.count(b"(") - s.count(b")") for s in surfaces]),
             is_byte=tf.constant(np.isin(pieces, vocabulary.byte_pieces)),
+            continues=tf.constant([b"\x80" <= surface[:1] <= b"\xbf" for surface in surfaces]),
             fillers=lexicon.of_fillers(),
             ordinary=lexicon.of_words(sorted(ordinary)),
             unlisted=unlisted,

@@ -1,14 +1,11 @@
 """The embedded server: the application on uvicorn, with a thread that looks for new versions."""
 
-import contextlib
 import ipaddress
 import logging
 import socket
 import threading
 import types
-from collections.abc import Iterator
 
-import tensorflow as tf
 import uvicorn
 
 from shaped_tf.common import devices, storage
@@ -28,10 +25,7 @@ def run(base_path: str, options: ServeOptions) -> None:
         entries = model_config.read(options.model_config_file)
     token = access.read_token(options)
     family = socket.AF_INET6 if ":" in options.host else socket.AF_INET
-    with (
-        _graphs_as_stored(),
-        socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP) as listener,
-    ):
+    with socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP) as listener:
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         with storage.explained(f"listen on {options.host}:{options.rest_api_port}"):
             listener.bind((options.host, options.rest_api_port))
@@ -41,9 +35,9 @@ def run(base_path: str, options: ServeOptions) -> None:
                 "Anyone who can reach %s can call the models. Set --auth_token_file or %s.",
                 *(address, TOKEN_VARIABLE),
             )
-        devices.report()
         models = Catalogue({})
         models.apply(entries)
+        devices.report()
         config = uvicorn.Config(
             make_app(models, options),
             http=impatient_protocol(options.read_timeout_seconds),
@@ -67,14 +61,3 @@ class _Server(uvicorn.Server):
         """Lets a second signal of either kind end the wait."""
         self.force_exit = self.should_exit
         super().handle_exit(sig, frame)
-
-
-@contextlib.contextmanager
-def _graphs_as_stored() -> Iterator[None]:
-    """Turns off Grappler, which would take most of a swap's time and makes search no faster."""
-    before = tf.config.optimizer.get_experimental_options()["disable_meta_optimizer"]
-    tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
-    try:
-        yield
-    finally:
-        tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": before})
