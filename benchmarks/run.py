@@ -68,7 +68,7 @@ def _set_up(folder: pathlib.Path, corpus: pathlib.Path | None, minutes: float) -
     if not data.exists():
         _command("prepare", train=train, valid=valid, data_dir=data, vocab_size=4000)
     if not (folder / "train.json").exists():
-        flags = {"max_minutes": minutes, "valid_pairs": 0, **_NO_DROPOUT, **_AS_IN_PYTORCH}
+        flags: Report = {"max_minutes": minutes, "valid_pairs": 0, **_NO_DROPOUT, **_AS_IN_PYTORCH}
         summary = _command("train", data_dir=data, model_dir=model, **flags)
         (folder / "train.json").write_text(summary.splitlines()[-1])
     if not export.exists():

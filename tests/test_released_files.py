@@ -112,6 +112,7 @@ def test_the_experiment_is_reported_again_and_resumes(copy):
                 assert system["seen"][figure] == pytest.approx(expected, abs=1e-2)
 
 
+@pytest.mark.system
 def test_distilled_parts_are_kept(copy):
     counts = api.distill(RELEASE / "gru", RELEASE / "test.jsonl", copy("distilled"))
     assert counts == {"leads": 12, "parts": 1, "parts_kept": 1}

@@ -88,6 +88,7 @@ def test_a_rouge_that_the_deadline_cut_short_is_marked(release, monkeypatch):
         assert (figures["rougeL"], figures.get("rouge_share")) == (100, share)
 
 
+@pytest.mark.system
 def test_a_warm_start_obeys_its_epochs_and_keeps_its_start_unless_beaten(release, tmp_path, caplog):
     start = shutil.copytree(release / "gru", tmp_path / "start")
     penalties = {"broadsheet": 1.2, "tabloid": 0.7, "wire": 1.1}
