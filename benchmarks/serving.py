@@ -85,7 +85,7 @@ async def _load(
         steady.append(round((len(log) - before) / seconds, 1))
         memory.append(psutil.Process(pid).memory_info().rss // 2**20)
     elapsed, broken = time.perf_counter() - started, sum(client.done() for client in clients)
-    p50, p99 = np.percentile([1000 * latency for latency, _ in log], [50, 99])
+    p50, p99, longest = np.percentile([1000 * latency for latency, _ in log], [50, 99, 100])
     return {
         "requests": len(log),
         "failed": sum(not ok for _, ok in log) + broken,
@@ -94,6 +94,7 @@ async def _load(
         "per_second_between_swaps": steady,
         "p50_ms": round(p50),
         "p99_ms": round(p99),
+        "max_ms": round(longest),
         "rss_mb_by_version": memory,
     }
 
@@ -115,8 +116,11 @@ def _measure(values: cli.Values) -> None:
             finally:
                 server.kill()
     offline.append(_offline_rate(model, records))
-    share = round(figures["per_second"] * len(offline) / sum(offline), 2)
-    print(json.dumps({**figures, "offline_before_and_after": offline, "share_of_offline": share}))
+    steady = np.mean(figures["per_second_between_swaps"])
+    figures["offline_before_and_after"] = offline
+    figures["share_of_offline"] = round(figures["per_second"] / np.mean(offline), 2)
+    figures["share_between_swaps"] = round(steady / np.mean(offline), 2)
+    print(json.dumps(figures))
 
 
 if __name__ == "__main__":
