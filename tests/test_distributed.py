@@ -38,6 +38,7 @@ def cluster(process):
     return cluster
 
 
+@pytest.mark.system
 def test_replicas_equal_one_process_at_the_same_global_batch(
     records, tmp_path, process, write_jsonl
 ):

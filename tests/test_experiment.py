@@ -103,6 +103,7 @@ def planned(monkeypatch, headliner):
     return asked
 
 
+@pytest.mark.system
 def test_every_system_gets_the_same_steps_and_an_interruption_loses_one_run(
     planned, data_dir, records, tagger, tmp_path
 ):
@@ -161,6 +162,7 @@ class Page(html.parser.HTMLParser):
         self.text.append(data)
 
 
+@pytest.mark.system
 def test_the_report_shows_the_trials_and_keeps_text_as_text(headliner, data_dir, records, tmp_path):
     tests = [Record(**r | {"source": f"{HOSTILE} {r['source']}"}) for r in records[:30]]
     tests += [Record(r["source"], r["target"], HOSTILE) for r in records[30:40]]

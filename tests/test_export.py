@@ -158,6 +158,7 @@ def test_warmup_requests_are_prediction_logs_for_every_signature(export_dir, cal
     assert found == {name: set(inputs) for name, inputs in calls.items()}
 
 
+@pytest.mark.system
 def test_an_export_opens_like_its_model_directory(export_dir, headliner, lead):
     exported = api.load(export_dir)
     for options in ({}, {"beam_size": 2, "attention": True}, {"sample": True, "temperature": 2}):
