@@ -5,11 +5,17 @@ import { Model } from "./model.js";
 import { suggestion } from "./suggestion.js";
 import { showSource, split } from "./tracing.js";
 
-const EXAMPLES = {
-  advisory: "The Acme Forms plugin for WordPress is vulnerable to SQL Injection via the 'order' " +
-    "parameter in all versions up to, and including, 2.4.1 due to insufficient escaping.",
-  news: "The city of Norpel will sell its museum for $42 million, mayor Kinbar said on Friday.",
-};
+const EXAMPLES = [
+  {
+    text: "The Acme Forms plugin for WordPress is vulnerable to SQL Injection via the 'order' " +
+      "parameter in all versions up to, and including, 2.4.1 due to insufficient escaping.",
+    headline: "Acme Forms <= 2.4.1 - SQL Injection",
+  },
+  {
+    text: "The city of Norpel will sell its museum for $42 million, mayor Kinbar said on Friday.",
+    headline: "Norpel sells museum for $42 million",
+  },
+];
 const [ALL, MIXTURE, BLEND] = ["all", "mixture", "blend"];
 const MOST_AT_ONCE = 12;  // With more styles, the page shows one at a time.
 const PAUSE_MILLISECONDS = 300;
@@ -124,11 +130,11 @@ async function update() {
   $("error").textContent = error?.message ?? "";
 }
 
-// Offers the example whose kind of text the model is surer of.
+// Offers the example whose usual kind of headline the model finds likelier.
 $("example").onclick = async () => {
-  const texts = Object.values(EXAMPLES);
-  const rows = await model?.predict("serving_default", texts).catch(() => null);
-  $("lead").value = texts[rows && rows[0].score > rows[1].score ? 0 : 1];
+  const asked = EXAMPLES.map((example) => ({ ...example, style: "" }));
+  const rows = await model?.predict("score", asked).catch(() => null);
+  $("lead").value = EXAMPLES[rows && rows[0].log_prob > rows[1].log_prob ? 0 : 1].text;
   update();
 };
 $("request").oninput = $("retry").onclick = update;
