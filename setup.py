@@ -12,7 +12,7 @@ VERSION = re.findall(r'__version__ = "(.+)"', (ROOT / "shaped_tf/__init__.py").r
 REQUIRED = [
     "absl-py>=2.1,<3",
     "chardet>=7.8,<8",
-    "huggingface-hub>=0.30.2,<3",
+    "huggingface-hub>=0.34,<3",
     "keras>=3.15.1,<3.16",  # keras-nlp 0.32 fails to import on Keras 3.16.
     "keras-nlp>=0.32,<0.33",
     "nltk>=3.9.1,<4",
