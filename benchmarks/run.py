@@ -4,7 +4,6 @@ Peers that are not installed are skipped, and their ratios are null. Run it on a
 """
 
 import contextlib
-import functools
 import importlib.util
 import json
 import math
@@ -95,9 +94,8 @@ def _start_up(workload: Workload, _: int) -> Report:
     }
 
 
-def _agreement(workload: Workload) -> Report:
+def _agreement(workload: Workload, batch: Batch, leads: Batch) -> Report:
     """Checks that the baseline is the same model, on the trained weights."""
-    (batch, *_), leads = _tokens(workload)
     rows = list(range(0, LEADS, 4))
     their_loss, their_ids = alone("baseline.outputs", workload, batch, leads, rows)
     same = alone("ours.agreement", workload, batch, rows, their_ids)
@@ -106,35 +104,35 @@ def _agreement(workload: Workload) -> Report:
     return same | {"baseline_loss": their_loss}
 
 
-def _over_pytorch(found: Report, task: str, ours: str = "") -> float | None:
+def _over_pytorch(found: Report, task: str) -> float | None:
     """Divides our rate by that of PyTorch's best setting."""
     rates = [figures[task] for name, figures in found.items() if name.startswith("pytorch")]
-    return found["shaped_tf"][ours + task] / max(rates) if rates else None
+    return found["shaped_tf"][task] / max(rates) if rates else None
 
 
-@functools.cache
-def _tokens(workload: Workload) -> tuple[list[Batch], Batch]:
-    """Gives the training batches and the leads, for PyTorch."""
-    return alone("ours.tokens", workload, _STEPS)
-
-
-def _beside_pytorch(
-    workload: Workload, rounds: int, settings: Sequence[str], decoder: str, one_core: bool = False
+def _contest(
+    workload: Workload, rounds: int, settings: Sequence[str] = _SETTINGS, one_core: bool = False
 ) -> Report:
     """Trains and decodes beside each of PyTorch's settings."""
-    config, (batches, leads) = workload.config(_NO_DROPOUT), _tokens(workload)
+    config, batches = workload.config(_NO_DROPOUT), alone("ours.batches", workload, {}, _STEPS)
     trainers: dict[str, tuple[Any, ...]] = {
         "shaped_tf": ("ours.training", workload, _NO_DROPOUT, _STEPS),
         "matmul": ("matmul.product",),
     }
-    decoders: dict[str, tuple[Any, ...]] = {"shaped_tf": (decoder, workload)}
-    for setting in settings if _installed("torch") else ():
-        trainers[f"pytorch, {setting}"] = ("baseline.training", config, batches, setting)
-        decoders[f"pytorch, {setting}"] = ("baseline.decoding", workload, leads, setting)
+    decoders: dict[str, tuple[Any, ...]] = {"shaped_tf": ("ours.decoding", workload)}
+    report: Report = {}
+    if _installed("torch"):
+        leads = alone("ours.leads", workload)
+        if not one_core:
+            report["agreement"] = _agreement(workload, batches[0], leads)
+        for setting in settings:
+            trainers[f"pytorch, {setting}"] = ("baseline.training", config, batches, setting)
+            decoders[f"pytorch, {setting}"] = ("baseline.decoding", workload, leads, setting)
     training, decoding = race(trainers, rounds, one_core), race(decoders, rounds, one_core)
     flop = sum(useful_flop(config, b) for b in batches) / sum(len(b["style"]) for b in batches)
     flop_per_second = flop * training["shaped_tf"]["pairs_per_second"]
-    return {
+    ours = decoding["shaped_tf"]
+    return report | {
         "training": training,
         "decoding": decoding,
         "flop_per_pair": flop,
@@ -142,29 +140,17 @@ def _beside_pytorch(
         "train_ratio": _over_pytorch(training, "pairs_per_second"),
         "decode_ratio": _over_pytorch(decoding, "headlines_per_second"),
         "latency_ratio": _over_pytorch(decoding, "singles_per_second"),
-        "latency_ms": 1000 / decoding["shaped_tf"]["singles_per_second"],
-    }
-
-
-def _contest(workload: Workload, rounds: int) -> Report:
-    report: Report = {"agreement": _agreement(workload)} if _installed("torch") else {}
-    report |= _beside_pytorch(workload, rounds, _SETTINGS, "ours.decoding_every_way")
-    decoding = report["decoding"]
-    ours = decoding["shaped_tf"]
-    return report | {
-        "grounded_decode_ratio": _over_pytorch(decoding, "headlines_per_second", "grounded_"),
-        "grounded_latency_ratio": _over_pytorch(decoding, "singles_per_second", "grounded_"),
+        "latency_ms": 1000 / ours["singles_per_second"],
         "mixture_time_ratio": ours["headlines_per_second"] / ours["mixed_per_second"],
     }
 
 
 def _one_core(workload: Workload, rounds: int) -> Report:
-    found = _beside_pytorch(workload, rounds, ["threads"], "ours.decoding", one_core=True)
-    return {"one_core": found}
+    return {"one_core": _contest(workload, rounds, ["threads"], one_core=True)}
 
 
 def _compiled(workload: Workload, rounds: int) -> Report:
-    return {"compiled": _beside_pytorch(workload, rounds, ["pool", "compiled"], "ours.decoding")}
+    return {"compiled": _contest(workload, rounds, ["pool", "compiled"])}
 
 
 def _t5(workload: Workload, rounds: int) -> Report:
@@ -224,7 +210,7 @@ _PARTS: dict[str, Callable[[Workload, int], Report]] = {
     "styles": _styles,
     "paper": _paper,
 }
-_DEFAULT_PARTS = "start_up,contest,one_core"
+_DEFAULT_PARTS = "start_up,contest"
 _IN_THE_CONTEST = {"training": "contest", "decoding": "contest"}
 
 
@@ -256,7 +242,7 @@ def _measure(values: cli.Values) -> None:
     report["cpu"] = _cpu()
     with contextlib.ExitStack() as stack:
         folder = values.get("work_dir") or stack.enter_context(tempfile.TemporaryDirectory())
-        workload = _set_up(pathlib.Path(folder), corpus, values.get("minutes", 1.0))
+        workload = _set_up(pathlib.Path(folder), corpus, values.get("minutes", 1.5))
         for part in parts:
             report |= _PARTS[part](workload, values.get("rounds", 3))
     if values.get("output_format") == "json":
@@ -274,7 +260,7 @@ if __name__ == "__main__":
         "checkout, or else a generated corpus of the same shape.",
     )
     command.flag("work_dir", "Where to keep the data, model and export for the next run.")
-    command.flag("minutes", "How long to train the model that is decoded.", float, default=1.0)
+    command.flag("minutes", "How long to train the model that is decoded.", float, default=1.5)
     command.flag("rounds", "Turns for each contender. The median counts.", int, default=3)
     command.flag("parts", f"With commas, some of: {', '.join(_PARTS)}.", default=_DEFAULT_PARTS)
     sys.exit(command.run(_measure, None))

@@ -1,7 +1,6 @@
 """shaped_tf's tasks, through the same code that its commands run."""
 
-import functools
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -9,9 +8,6 @@ from shaped_tf import api
 from shaped_tf.keywords import GenerateKeywords
 from speed.harness import Tasks
 from speed.workload import LEADS, SINGLES, Batch, Workload
-
-if TYPE_CHECKING:
-    from shaped_tf.inference.headliner import Headliner
 
 
 def training(workload: Workload, changes: dict[str, Any], steps: int) -> Tasks:
@@ -40,12 +36,8 @@ def batches(workload: Workload, changes: dict[str, Any], steps: int) -> list[Bat
     return workload.batches(workload.config(changes), changes.get("batch_size", 64), steps)
 
 
-def tokens(workload: Workload, steps: int) -> tuple[list[Batch], Batch]:
-    """Gives the batches of `training` and the leads of `decoding`, for a peer."""
-    return batches(workload, {}, steps), _leads(workload)
-
-
-def _leads(workload: Workload) -> Batch:
+def leads(workload: Workload) -> Batch:
+    """Gives the leads of `decoding` as tokens, for a peer."""
     from shaped_tf.data import pipeline
     from shaped_tf.text import segments
 
@@ -84,28 +76,14 @@ def _tokenizer(workload: Workload) -> Any:
 
 
 def decoding(workload: Workload) -> Tasks:
-    """Writes headlines through the export, in batches and one at a time."""
-    return _decoding(api.load(workload.folder / "export"), workload)
-
-
-def decoding_every_way(workload: Workload) -> Tasks:
-    """Adds to `decoding` what no peer does: the mixture, and the defaults' grounding."""
-    model, texts = api.load(workload.folder / "export"), [r.source for r in workload.records()]
-    grounded = _decoding(model, workload, grounded=True)
-    return {
-        **_decoding(model, workload),
-        **{f"grounded_{name}": task for name, task in grounded.items()},
-        "mixed_per_second": lambda: len(model.generate(texts, grounded=False)),
-    }
-
-
-def _decoding(model: "Headliner", workload: Workload, grounded: bool = False) -> Tasks:
-    records, write = workload.records(), functools.partial(model.generate, grounded=grounded)
+    """Writes headlines with the export's defaults, which ground them and judge them."""
+    model, records = api.load(workload.folder / "export"), workload.records()
     texts, styles = [r.source for r in records], [r.style for r in records]
     singles = records[:: LEADS // SINGLES]
     return {
-        "headlines_per_second": lambda: len(write(texts, styles)),
-        "singles_per_second": lambda: len([write(r.source, r.style) for r in singles]),
+        "headlines_per_second": lambda: len(model.generate(texts, styles)),
+        "mixed_per_second": lambda: len(model.generate(texts)),
+        "singles_per_second": lambda: len([model.generate(r.source, r.style) for r in singles]),
     }
 
 
