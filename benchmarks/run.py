@@ -149,10 +149,6 @@ def _one_core(workload: Workload, rounds: int) -> Report:
     return {"one_core": _contest(workload, rounds, ["threads"], one_core=True)}
 
 
-def _compiled(workload: Workload, rounds: int) -> Report:
-    return {"compiled": _contest(workload, rounds, ["pool", "compiled"])}
-
-
 def _t5(workload: Workload, rounds: int) -> Report:
     if not _installed("torch", "ctranslate2", "transformers"):
         return {}
@@ -204,7 +200,6 @@ _PARTS: dict[str, Callable[[Workload, int], Report]] = {
     "start_up": _start_up,
     "contest": _contest,
     "one_core": _one_core,
-    "compiled": _compiled,
     "t5": _t5,
     "opennmt": _opennmt,
     "styles": _styles,

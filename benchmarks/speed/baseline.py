@@ -3,7 +3,6 @@
 A setting is one of:
     threads: One batch at a time, with PyTorch's own threads on every core.
     pool: A single-threaded process for each core, as shaped_tf has a slice or a batch for each.
-    compiled: The pool, with `torch.compile` on all that lies between the GRUs and the softmax.
 """
 
 import concurrent.futures
@@ -32,7 +31,7 @@ torch.set_flush_denormal(True)
 def training(config: ModelConfig, batches: list[Batch], setting: str) -> Tasks:
     """Trains with fused Adam, which costs less than shaped_tf's Muon and weight averaging."""
     workers = _workers(setting)
-    model = _tuned(TorchShaped(config), setting).share_memory()
+    model = TorchShaped(config).share_memory()
     torch.nn.init.normal_(model.pieces.weight, std=0.5 * config.embedding_width**-0.5)
     torch.nn.init.normal_(model.forms.weight, std=0.25 * config.embedding_width**-0.5)
     weights = list(model.parameters())
@@ -64,7 +63,7 @@ def training(config: ModelConfig, batches: list[Batch], setting: str) -> Tasks:
 def decoding(workload: Workload, leads: Batch, setting: str) -> Tasks:
     """Writes headlines, as tokens, from the trained weights."""
     workers = _workers(setting)
-    write = _writer(workload, leads, setting)
+    write = _writer(workload, leads)
     each = _spread(write, workers)
     by_length = np.argsort(np.count_nonzero(leads["source"], axis=1)).tolist()
     singles = range(0, LEADS, LEADS // SINGLES)
@@ -78,19 +77,13 @@ def decoding(workload: Workload, leads: Batch, setting: str) -> Tasks:
 def outputs(workload: Workload, batch: Batch, leads: Batch, rows: list[int]) -> tuple[float, Any]:
     """Gives the trained weights' loss on a batch, and their headlines for some leads."""
     loss = _trained(workload)(*_tensors(batch, slice(None))).item()
-    return loss, _writer(workload, leads, "threads")(rows)
+    return loss, _writer(workload, leads)(rows)
 
 
 def _workers(setting: str) -> int:
     """Sets the threads of a setting, and counts its processes."""
     torch.set_num_threads(runtime.cores() if setting == "threads" else 1)
     return 1 if setting == "threads" else runtime.concurrent_batches()
-
-
-def _tuned(model: TorchShaped, setting: str) -> TorchShaped:
-    if setting == "compiled":  # It cannot trace `nn.GRU`.
-        model.attend = torch.compile(model.attend, dynamic=True)  # type: ignore[method-assign]
-    return model
 
 
 def _spread(work: Callable[[Any], Any], workers: int) -> Callable[[Iterable[Any]], list[Any]]:
@@ -121,8 +114,8 @@ def _trained(workload: Workload) -> TorchShaped:
     return TorchShaped(workload.config({})).load(weights)
 
 
-def _writer(workload: Workload, leads: Batch, setting: str) -> Callable[[list[int]], np.ndarray]:
-    model, card = _tuned(_trained(workload), setting), workload.card
+def _writer(workload: Workload, leads: Batch) -> Callable[[list[int]], np.ndarray]:
+    model, card = _trained(workload), workload.card
     options, calibrated = DecodeOptions(**card["decoding"]), card.get("length_penalties") or {}
     penalties = torch.tensor([calibrated.get(name, 1.0) for name in model.config.styles])
 
