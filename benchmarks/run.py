@@ -20,7 +20,7 @@ from typing import Any
 from speed.harness import alone, logger, race
 from speed.workload import LEADS, Batch, Workload, useful_flop, write_stand_in
 
-from shaped_tf.common import cli, runtime
+from shaped_tf.common import cli, devices, runtime
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.training.config import PRESETS
 
@@ -210,8 +210,7 @@ _IN_THE_CONTEST = {"training": "contest", "decoding": "contest"}
 
 
 def _cpu() -> str:
-    described = pathlib.Path("/proc/cpuinfo")
-    text = described.read_text() if described.exists() else ""
+    text = devices.cpu_info()
     name = next(iter(re.findall(r"model name\s*: (.*)", text)), platform.machine())
     features = [flag for flag in ("avx2", "avx512f", "amx_bf16") if flag in text.split()]
     return ", ".join([name, *features])

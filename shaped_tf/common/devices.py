@@ -21,10 +21,14 @@ def allowed_gpus() -> list[str]:
     return [name for name in os.environ[VISIBLE].split(",") if name and not name.startswith("-")]
 
 
+def cpu_info() -> str:
+    """Gives Linux's description of the CPU, or nothing elsewhere."""
+    return _CPU_INFO.read_text() if _CPU_INFO.exists() else ""
+
+
 def favours_bfloat16() -> bool:
     """Tells whether work will run on a CPU with bfloat16 instructions. On others it is slower."""
-    features = _CPU_INFO.read_text().split() if _CPU_INFO.exists() else []
-    return "avx512_bf16" in features and not allowed_gpus()
+    return "avx512_bf16" in cpu_info().split() and not allowed_gpus()
 
 
 def share_of_gpus(worker: int, workers: int) -> list[str]:
