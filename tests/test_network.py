@@ -43,9 +43,9 @@ def cluster(network, process, data_dir, tmp_path):
         yield start
 
 
-def cut_briefly(network, task):
+def cut_briefly(network, task, seconds):
     network.cut = {task.host}
-    time.sleep(4)
+    time.sleep(seconds)
     network.cut = set()
     assert network.dropped
 
@@ -65,7 +65,7 @@ def test_synchronous_workers(cluster, network, advances, checkpoint_steps, data_
 
     chief, worker = start()
     advances(chief, model_dir, 2)
-    cut_briefly(network, worker)
+    cut_briefly(network, worker, 7)  # With TCP's back-off, too long for TensorFlow's own heartbeat.
     advances(chief, model_dir, 4)
     network.cut = {worker.host}
     assert_gives_up_on(chief, "worker 1")
@@ -95,7 +95,7 @@ def test_a_parameter_server(cluster, network, advances, checkpoint_steps, tmp_pa
 
     server, workers, chief = start("ps"), [start("worker", i) for i in range(2)], start("chief")
     advances(chief, model_dir, 2)
-    cut_briefly(network, server)
+    cut_briefly(network, server, 4)
     advances(chief, model_dir, 4)
     workers[1].kill()
     advances(chief, model_dir, 4)

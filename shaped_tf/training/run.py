@@ -53,7 +53,10 @@ def run(
         state = origin.checkpoint.state if origin.checkpoint else checkpoints.RunState()
         first_step = state.step
 
-        strategy = strategies.make_strategy(cluster.choose_strategy(options.strategy))
+        strategy_name = cluster.choose_strategy(options.strategy)
+        if strategy_name == "multi_worker" and cluster.jobs:
+            strategies.outlast_cuts(cluster, options.peer_timeout)
+        strategy = strategies.make_strategy(strategy_name)
         devices.report()
         signals = stack.enter_context(caught_signals())
         learner = Learner(strategy, config, options)

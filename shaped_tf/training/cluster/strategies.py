@@ -1,9 +1,11 @@
 """Making each `tf.distribute` strategy, and the runner that goes with it."""
 
 import contextlib
+import re
 from collections.abc import Callable, Iterator
 
 import tensorflow as tf
+from tensorflow.python.eager import context
 
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.models.shaped import Shaped
@@ -18,6 +20,23 @@ _PERMANENT = (
     tf.errors.UnimplementedError,
 )
 """The failures that no restart mends. A peer that has restarted can cause nearly any other."""
+_CAUSE = re.compile(r"^(?!Graph execution error|Detected at node|<stack)\S.*", re.MULTILINE)
+"""The first line of TensorFlow's error that is more than a heading or a traceback."""
+_HEARTBEAT_MARGIN = 5
+"""A beat is sent at half of the timeout, and TCP may take twice a cut's length to recover."""
+
+
+def outlast_cuts(cluster: Cluster, peer_timeout: float) -> None:
+    """Leaves it to the watchdog to give up on a synchronous worker. Call it before `make_strategy`.
+
+    The strategy's own heartbeat would end the run after 10 s, and it has no setting for that.
+    """
+    leader = "chief" if "chief" in cluster.jobs else "worker"
+    context.context().configure_coordination_service(
+        service_type="standalone",
+        service_leader=f"/job:{leader}/replica:0/task:0",
+        heartbeat_timeout_in_ms=round(1000 * _HEARTBEAT_MARGIN * peer_timeout),
+    )
 
 
 def make_strategy(name: str) -> tf.distribute.Strategy:
@@ -62,7 +81,7 @@ def failures_explained(cluster: Cluster, peers: Watchdog) -> Iterator[None]:
     except tf.errors.OpError as error:
         if not cluster.jobs:
             raise
-        reason = error.message.strip().partition("\n")[0]
+        reason = next(iter(_CAUSE.findall(error.message)), type(error).__name__)
         if isinstance(error, _PERMANENT):
             raise ShapedError(reason) from error
         raise peers.explain(reason) from error
