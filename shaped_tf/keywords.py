@@ -129,6 +129,7 @@ class TrainKeywords(TypedDict, total=False):
     bridge: Literal["concat", "sum"] | None
     attention_units: int | None
     classifier_units: int | None
+    classifier_input: Literal["private", "shared"] | None
     classifier_gradient: Literal["all", "own"] | None
     copy: bool | None
     length_input: bool | None
@@ -216,6 +217,7 @@ class ExperimentKeywords(TypedDict, total=False):
     bridge: Literal["concat", "sum"] | None
     attention_units: int | None
     classifier_units: int | None
+    classifier_input: Literal["private", "shared"] | None
     classifier_gradient: Literal["all", "own"] | None
     copy: bool | None
     length_input: bool | None

@@ -62,6 +62,8 @@ class Reference:
     def style_probs(self, source):
         """Fig. 3."""
         memories = [self.encode("private", z, source)[0] for z in range(len(self.c.styles))]
+        if self.c.classifier_input == "shared":
+            memories = [self.encode("shared", 0, source)[0]]
         features = np.concatenate([[m.mean(0), (m[0] + m[-1]) / 2] for m in memories]).ravel()
         hidden = np.maximum(self.dense("classifier/hidden", features), 0)
         return softmax(self.dense("classifier/logits", hidden))

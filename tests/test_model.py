@@ -17,7 +17,11 @@ from shaped_tf.training.optimizer import Optimizer
 from tests.reference import Reference
 
 SEED = (0, 0)
-VARIANTS = {"copying": {}, "as in the paper": {"copy": False, "depth": 2, "bridge": "sum"}}
+VARIANTS = {
+    "copying": {},
+    "as in the paper": {"copy": False, "depth": 2, "bridge": "sum"},
+    "for many styles": {"classifier_input": "shared", "depth": 2},
+}
 
 
 def gradients_of(model, figure, batch, seed=SEED):
@@ -86,7 +90,8 @@ def test_likeliest_finds_the_best_pieces_among_many_blocks(random_model, make_ba
 def test_the_gpu_path_through_keras_grus_has_the_same_gradients(model, monkeypatch, make_batch):
     expected = gradients_of(model, "loss", make_batch())
     monkeypatch.setattr(cudnn, "preferred", lambda: True)
-    monkeypatch.delattr(bank, "gru_scan")
+    if model.config.classifier_input == "private":  # Otherwise the private encoders need it.
+        monkeypatch.delattr(bank, "gru_scan")
     for name, gradient in gradients_of(model, "loss", make_batch()).items():
         np.testing.assert_allclose(gradient, expected[name], atol=1e-4, err_msg=name)
 
@@ -124,6 +129,16 @@ def test_which_encoders_the_classifier_trains(setting, trained, random_model, ma
     gradients = gradients_of(model, "style_loss", make_batch(slice(1)))
     assert [g.any() for g in gradients["private/encoder/gru_0/kernel"]] == trained
     assert not gradients["shared/encoder/gru_0/kernel"].any()
+
+
+@pytest.mark.parametrize(("setting", "trained"), [("all", True), ("own", False)])
+def test_a_classifier_of_the_shared_encoder_trains_no_other(
+    setting, trained, random_model, make_batch
+):
+    model = random_model(classifier_input="shared", classifier_gradient=setting)
+    gradients = gradients_of(model, "style_loss", make_batch())
+    assert gradients["shared/encoder/gru_0/kernel"].any() == trained
+    assert not gradients["private/encoder/gru_0/kernel"].any()
 
 
 def test_label_smoothing_mixes_in_the_mean_log_probability(pairs, random_model, make_batch):

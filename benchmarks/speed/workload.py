@@ -31,7 +31,8 @@ class Workload:
 
     def config(self, changes: dict[str, Any]) -> ModelConfig:
         """Gives the trained model's configuration, with those of `changes` that belong to it."""
-        own = {name: value for name, value in changes.items() if name in self.card["config"]}
+        names = {field.name for field in dataclasses.fields(ModelConfig)}
+        own = {name: value for name, value in changes.items() if name in names}
         return ModelConfig(**self.card["config"] | own)
 
     def records(self) -> list[Record]:

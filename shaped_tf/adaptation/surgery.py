@@ -45,7 +45,7 @@ def grown(model: Shaped, single: Shaped, odds: np.ndarray, odds_bias: float) -> 
         by_style = key.startswith(("private/", "adapter/")) and key in weights
         weights[key] = np.concatenate([weights[key], new]) if by_style else new
 
-    more = 2 * model.classifier.memory_width
+    more = 2 * model.classifier.memory_width if model.config.classifier_input == "private" else 0
     hidden, kernel, bias = (
         f"classifier/{k}" for k in ("hidden/kernel", "odds/kernel", "odds/bias")
     )

@@ -64,6 +64,7 @@ class Runner:
             "min_support": 0.0,  # The paper's systems learn from every pair.
             **PRESETS[flags.get("preset", "small")],
             **dict.fromkeys(EXTENSIONS, False),
+            "classifier_input": "private",
             **flags,
             # Every system takes all its steps, and none gets a length penalty by style.
             **{"patience": 0, "calibrate": False, "valid_steps": 2**31},

@@ -15,17 +15,18 @@ class StyleClassifier(ConfiguredLayer):
     Each encoder's outputs are summed up by their mean over the text and over its two ends.
 
     Args:
-        styles: How many styles there are, each with its encoder.
+        styles: How many styles there are.
         memory_width: The width of an encoder's outputs.
         units: The width of the hidden layer.
         dropout_rate: Applies to the summed-up outputs.
         added: How many of the last styles were added to a trained model. Each of them takes a
             share of the probability by one linear score, and leaves the earlier ones' ratios alone.
+        encoders: How many encoders it reads, if not one for each style.
 
     Call arguments:
-        memory: `[styles, batch, length, memory_width]`.
+        memory: `[encoders, batch, length, memory_width]`.
         lengths: `[batch]`. Positions past them are ignored.
-        trains: `[styles, batch]`, where the gradient may reach an encoder. None means everywhere.
+        trains: `[encoders, batch]`, where the gradient may reach an encoder. None means everywhere.
         seed: Seeds dropout. None turns it off.
 
     Returns:
@@ -39,15 +40,18 @@ class StyleClassifier(ConfiguredLayer):
         units: int,
         dropout_rate: float = 0.0,
         added: int = 0,
+        encoders: int | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.styles, self.memory_width = styles, memory_width
         self.units, self.dropout_rate, self.added = units, dropout_rate, added
-        self.hidden = self._dense("hidden", 2 * styles * memory_width, units, activation="relu")
+        self.encoders = encoders
+        self.feature_width = 2 * (encoders or styles) * memory_width
+        self.hidden = self._dense("hidden", self.feature_width, units, activation="relu")
         self.logits = self._dense("logits", units, styles - added)
         if added:
-            self.odds = self._dense("odds", 2 * styles * memory_width, added)
+            self.odds = self._dense("odds", self.feature_width, added)
         self._finish()
 
     def call(
@@ -68,7 +72,7 @@ class StyleClassifier(ConfiguredLayer):
     def features(
         self, memory: tf.Tensor, lengths: tf.Tensor, trains: tf.Tensor | None = None
     ) -> tf.Tensor:
-        """Sums up each text as `[batch, styles * 2 * memory_width]`, one encoder after another."""
+        """Sums up each text as `[batch, feature_width]`, one encoder after another."""
         length = tf.shape(memory)[2]
         mean = tf.sequence_mask(lengths, length, tf.float32) / tf.cast(lengths, tf.float32)[:, None]
         ends = tf.one_hot(lengths - 1, length) + tf.one_hot(tf.zeros_like(lengths), length)
@@ -77,4 +81,4 @@ class StyleClassifier(ConfiguredLayer):
         if trains is not None:
             pooled = tf.where(trains[:, :, None, None], pooled, tf.stop_gradient(pooled))
         features = tf.transpose(pooled, [1, 0, 2, 3])
-        return tf.reshape(features, [-1, 2 * self.styles * self.memory_width])
+        return tf.reshape(features, [-1, self.feature_width])

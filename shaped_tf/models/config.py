@@ -7,6 +7,8 @@ from shaped_tf.common.errors import ShapedError
 from shaped_tf.common.options import Options, option
 from shaped_tf.text import tokens
 
+FEW_STYLES = 8
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ModelConfig(Options):
@@ -27,7 +29,7 @@ class ModelConfig(Options):
         *("styles", "vocab_size", "forms", "embedding_width", "shared_units", "private_units"),
         *("depth", "bridge", "attention_units", "classifier_units", "copy"),
         *("style_input", "style_width", "added_styles", "backbone", "tied"),
-        *("length_input", "style_adapters"),
+        *("length_input", "style_adapters", "classifier_input"),
     )
     """The fields that stored weights depend on. The others may change when a run resumes."""
 
@@ -57,6 +59,13 @@ class ModelConfig(Options):
     )
     attention_units: int = option(48, "Width of the attention's hidden layer.", least=1)
     classifier_units: int = option(128, "Width of the classifier's hidden layer.", least=1)
+    classifier_input: str = option(
+        "private",
+        "The encoders that the classifier reads: every private one (Fig. 3), or the shared one, so "
+        "that a lead runs only its own styles' encoders. Presets small and tiny use shared for "
+        f"more than {FEW_STYLES} styles.",
+        choices=("private", "shared"),
+    )
     classifier_gradient: str = option(
         "all",
         "The private encoders that the style loss trains: all (Eq. 10), or only the pair's own.",

@@ -21,7 +21,7 @@ _BATCH = 128
 
 
 class Exemplars(NamedTuple):
-    """`[leads, width]` features of the first private encoders, and each lead's style."""
+    """`[leads, width]` features of the classifier's first encoders, and each lead's style."""
 
     features: np.ndarray
     styles: np.ndarray
@@ -29,10 +29,8 @@ class Exemplars(NamedTuple):
     @classmethod
     def draw(cls, model: Shaped, data: PreparedData) -> "Exemplars":
         """Encodes a fixed random sample of each style's training leads."""
-        assert model.private is not None
         assert model.classifier is not None
-        count = len(data.styles)
-        width = 2 * len(model.config.styles) * model.private.memory_width
+        count, width = len(data.styles), model.classifier.feature_width
         most = max(min(model.shared.exemplars_per_style, _MOST_VALUES // (count * width)), 8)
         wanted = np.minimum(list(data.style_pairs("train").values()), most)
         leads: list[tuple[np.ndarray, int]] = []
@@ -48,7 +46,7 @@ class Exemplars(NamedTuple):
         for start in range(0, len(leads), _BATCH):
             ids = tf.ragged.stack([ids for ids, _ in leads[start : start + _BATCH]]).to_tensor()
             source = pipeline.pack_source(ids, model.config.max_source_length)
-            memory = model.encode(source).private_memory
+            memory = model.encode(source).classified
             features.append(model.classifier.features(memory, pipeline.lengths(source)))
         styles = np.array([style for _, style in leads], np.int32)
         return cls(np.concatenate(features).astype(np.float16), styles)

@@ -30,7 +30,11 @@ from shaped_tf.text import tokens
 
 
 class Encoded(NamedTuple):
-    """What the encoders make of a batch. A shared-only model has None for the private parts."""
+    """What the encoders make of a batch. A shared-only model has None for the private parts.
+
+    So has one whose classifier reads the shared encoder. It keeps `private_inputs` instead, from
+    which `Shaped.route` runs only the private encoders that it needs.
+    """
 
     source: tf.Tensor
     shared_memory: tf.Tensor
@@ -39,6 +43,12 @@ class Encoded(NamedTuple):
     private_memory: tf.Tensor | None
     private_state: tf.Tensor | None
     style_logits: tf.Tensor
+    private_inputs: tf.Tensor | None = None
+
+    @property
+    def classified(self) -> tf.Tensor:
+        """The memory that the classifier reads, `[encoders, batch, length, width]`."""
+        return self.shared_memory[None] if self.private_memory is None else self.private_memory
 
     def take(self, rows: tf.Tensor) -> "Encoded":
         """Gives some rows of the batch, which may repeat."""
@@ -94,7 +104,7 @@ class Shaped(keras.Model):
         self.seed = seed
         width, dtype = c.embedding_width, self.dtype_policy
 
-        def branches(name: str, count: int, units: int, inputs: int = width) -> Branches:
+        def branches(name: str, count: int, units: int, inputs: int = width) -> GRUBranches:
             return GRUBranches(
                 count, inputs, units, c.depth, c.bridge, c.dropout, name=name, dtype=dtype
             )
@@ -119,12 +129,14 @@ class Shaped(keras.Model):
             memory_width += self.private.memory_width
             state_width += self.private.output_width
         if self.private is not None and len(c.styles) > c.added_styles:
+            reads_shared = c.classifier_input == "shared"
             self.classifier = StyleClassifier(
                 len(c.styles),
-                self.private.memory_width,
+                (self.shared if reads_shared else self.private).memory_width,
                 c.classifier_units,
                 c.dropout,
                 c.added_styles,
+                encoders=1 if reads_shared else None,
                 name="classifier",
                 dtype=dtype,
             )
@@ -188,7 +200,7 @@ class Shaped(keras.Model):
     def encode(
         self, source: tf.Tensor, style: tf.Tensor | None = None, seed: tf.Tensor | None = None
     ) -> Encoded:
-        """Runs every encoder (Eq. 3-4) and the classifier on `[batch, length]` tokens.
+        """Runs the encoders (Eq. 3-4) and the classifier on `[batch, length]` tokens.
 
         Args:
             style: `[batch, styles]` weights that sum to 1, or to 0 where the style is unknown.
@@ -204,27 +216,42 @@ class Shaped(keras.Model):
         if self.private is None:
             return Encoded(*shared, None, None, uniform)
         inputs = self.shared.private_inputs(embedded, memory[0])
-        private_memory, private_state = self.private.encode(inputs, lengths, fold(seed, 2))
+        if self.config.classifier_input == "shared":
+            encoded = Encoded(*shared, None, None, uniform, private_inputs=inputs)
+        else:
+            private = self.private.encode(inputs, lengths, fold(seed, 2))
+            encoded = Encoded(*shared, *private, uniform)
         if self.classifier is None:  # A style that is being added, by itself.
-            return Encoded(*shared, private_memory, private_state, uniform)
+            return encoded
         gradient_mask = None
         if style is not None and self.config.classifier_gradient == "own":
-            gradient_mask = tf.transpose(style) > 0
-        logits = self.classifier(private_memory, lengths, gradient_mask, fold(seed, 3))
-        return Encoded(*shared, private_memory, private_state, logits)
+            # The shared encoder is no style's own.
+            reads_private = encoded.private_memory is not None
+            gradient_mask = tf.transpose(style) > 0 if reads_private else tf.constant([[False]])
+        logits = self.classifier(encoded.classified, lengths, gradient_mask, fold(seed, 3))
+        return encoded._replace(style_logits=logits)
 
-    def route(self, encoded: Encoded, routes: Routes) -> Context:
+    def _private_by_route(
+        self, encoded: Encoded, routes: Routes, seed: tf.Tensor | None
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """Gives each route's private memory, and its private decoder's first state."""
+        assert self.private is not None
+        if encoded.private_inputs is None:
+            place = routes.style * routes.rows + routes.row
+            memory, state = _merged(encoded.private_memory), _merged(encoded.private_state)
+            return tf.gather(memory, place), tf.gather(state, place)
+        inputs = routes.spread(encoded.private_inputs)
+        lengths = routes.spread(tf.maximum(pipeline.lengths(encoded.source), 1))
+        return self.private.encode_each(inputs, lengths, routes.style, fold(seed, 2))
+
+    def route(self, encoded: Encoded, routes: Routes, seed: tf.Tensor | None = None) -> Context:
         """Joins each route's private branch to the shared one, ready for the first token."""
         private_state = None
-        if encoded.private_memory is None:  # All styles are the same model.
+        if self.private is None:  # All styles are the same model.
             routes = Routes.known(tf.zeros([routes.rows], tf.int32))
             memory = encoded.shared_memory
         else:
-            place = routes.style * routes.rows + routes.row
-            private_memory, private_state = (
-                tf.gather(_merged(x), place)
-                for x in (encoded.private_memory, encoded.private_state)
-            )
+            private_memory, private_state = self._private_by_route(encoded, routes, seed)
             memory = tf.concat([private_memory, routes.spread(encoded.shared_memory)], -1)
         source = routes.spread(encoded.source)
         form_bias, source_forms = FormBias(self.output_network.form_bias.value), None
@@ -326,7 +353,7 @@ class Shaped(keras.Model):
             `[batch, time, length]`.
         """
         forms = self.config.forms
-        context = self.route(encoded, routes)
+        context = self.route(encoded, routes, seed)
         routes = context.routes
         previous = tf.pad(target[:, :-1], [[0, 0], [1, 0]], constant_values=tokens.START * forms)
         prediction = self.decode(context, previous, seed, max_chars)

@@ -15,7 +15,7 @@ from shaped_tf.data.prepared import PreparedData
 from shaped_tf.inference.probing import wording_of
 from shaped_tf.models import directory
 from shaped_tf.models.card import WEIGHTS, ModelCard
-from shaped_tf.models.config import ModelConfig
+from shaped_tf.models.config import FEW_STYLES, ModelConfig
 from shaped_tf.pretrained import subwords, weights
 from shaped_tf.pretrained.checkpoint import Checkpoint as Pretrained
 from shaped_tf.records.record import name_key
@@ -68,6 +68,8 @@ class Origin:
         checkpoint = checkpoints.latest(model_dir)
         stored = model_dir if checkpoint or _goes_on_in_place(model_dir) else options.warm_start
         if not stored:
+            if len(data.styles) > FEW_STYLES and options.preset != "paper":
+                fields.setdefault("classifier_input", "shared")
             pretrained = _pretrained(options.pretrained, data) if options.pretrained else None
             fields |= weights.model_options(pretrained) if pretrained else {}
             return cls(ModelConfig(styles=data.styles, **fields), data, None, "", pretrained, {})
@@ -79,6 +81,7 @@ class Origin:
         inherited = ["added_styles", "backbone", "tied", *EXTENSIONS]
         inherited += ["embedding_width"] if theirs.backbone else []
         fields |= {name: getattr(theirs, name) for name in inherited}
+        fields.setdefault("classifier_input", theirs.classifier_input)
         # A style that these pairs train has a branch worth using.
         untrained = [style for style, pairs in data.style_pairs("train").items() if not pairs]
         fields["borrowing"] = {s: case for s, case in theirs.borrowing.items() if s in untrained}

@@ -28,8 +28,9 @@ class GRUBank(ConfiguredLayer):
     Call arguments:
         inputs: `[branches or 1, batch, length, input_width]`, padded at the end.
         state: `[branches, directions, batch, units]`.
-        lengths: `[batch]`, which a second direction needs.
-        which: The branches to run, if not all. The other arguments then cover only those.
+        lengths: `[batch]` or `[branches, batch]`, which a second direction needs.
+        which: The branches to run, if not all. They may repeat. The other arguments then cover
+            only those.
         training: Whether to use the hand-written gradient or, on a GPU, cuDNN.
 
     Returns:
@@ -60,7 +61,8 @@ class GRUBank(ConfiguredLayer):
         which: tf.Tensor | None = None,
         training: bool = False,
     ) -> tf.Tensor:
-        if training and cudnn.preferred():
+        # cuDNN takes one call for each branch, so their number must be known in advance.
+        if training and which is None and cudnn.preferred():
             return cudnn.run(inputs, state, lengths, self._weights_of(which))
         units, directions, width = self.units, self.directions, self.input_width + 1
         kernel, input_bias, recurrent, candidate_bias = self._arranged(which)
@@ -79,7 +81,7 @@ class GRUBank(ConfiguredLayer):
             gru = tf.range(branches * directions)[:, None]  # [GRUs, 1]
             group, place_in_group = gru // per_group, gru % per_group
             first_row = group * positions * per_group + place_in_group  # [GRUs, 1]
-            position = tf.tile(self._positions(batch, length, lengths), [1, branches, 1])
+            position = self._positions(branches, batch, length, lengths)
             return first_row + position * per_group  # [time, GRUs, batch]
 
         outputs = gru_scan(
@@ -125,15 +127,16 @@ class GRUBank(ConfiguredLayer):
         return kernel, input_bias, tf.reshape(recurrent, [-1, units, 3 * units]), candidate_bias
 
     def _positions(
-        self, batch: tf.Tensor, length: tf.Tensor, lengths: tf.Tensor | None
+        self, branches: tf.Tensor, batch: tf.Tensor, length: tf.Tensor, lengths: tf.Tensor | None
     ) -> tf.Tensor:
-        """Gives the position in the flattened batch of each step, `[time, directions, batch]`."""
-        time = tf.broadcast_to(tf.range(length)[:, None], [length, batch])
+        """Gives the position in the flattened batch of each step, `[time, GRUs, batch]`."""
+        time = tf.broadcast_to(tf.range(length)[:, None, None], [length, branches, batch])
         orders = [time]
         if self.directions == 2:
             assert lengths is not None
             orders.append(tf.where(time < lengths, lengths - 1 - time, time))
-        return tf.stack(orders, axis=1) + tf.range(batch) * length
+        by_gru = tf.reshape(tf.stack(orders, axis=2), [length, branches * self.directions, batch])
+        return by_gru + tf.range(batch) * length
 
 
 def _uniform(fan_in: int) -> keras.initializers.Initializer:

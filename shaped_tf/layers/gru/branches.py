@@ -54,10 +54,18 @@ class GRUBranches(Branches):
         self, inputs: tf.Tensor, lengths: tf.Tensor, seed: tf.Tensor | None = None
     ) -> tuple[tf.Tensor, tf.Tensor]:
         memory, finals = self.encoder(inputs, lengths, fold(seed, 0))
-        forward, backward = tf.unstack(finals, 2, axis=3)
-        if self.bridge == "concat":
-            return memory, tf.concat([forward, backward], axis=-1)
-        return memory, forward + backward
+        return memory, self._bridged(finals)
+
+    def encode_each(
+        self, inputs: tf.Tensor, lengths: tf.Tensor, branch: tf.Tensor, seed: tf.Tensor | None
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """Does `encode` with only the encoder that each row names, so with no axis of branches."""
+        memory, finals = self.encoder.each_in_its_own(inputs, lengths, branch, fold(seed, 0))
+        return memory, self._bridged(finals)
+
+    def _bridged(self, finals: tf.Tensor) -> tf.Tensor:
+        forward, backward = tf.unstack(finals, 2, axis=-2)
+        return tf.concat([forward, backward], -1) if self.bridge == "concat" else forward + backward
 
     def decode(
         self, inputs: tf.Tensor, state: tf.Tensor, branch: tf.Tensor | None, seed: tf.Tensor | None

@@ -52,15 +52,32 @@ class GRUEncoder(ConfiguredLayer):
     def call(
         self, inputs: tf.Tensor, lengths: tf.Tensor, seed: tf.Tensor | None = None
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        batch, length = tf.shape(inputs)[0], tf.shape(inputs)[1]
-        zeros = tf.zeros([self.branches, 2, batch, self.units], self.compute_dtype)
-        first = tf.reshape(tf.range(self.branches * batch), [self.branches, batch]) * length
+        memory, finals = self._run(inputs[None], lengths, None, seed)
+        return tf.ensure_shape(memory, [self.branches, None, None, 2 * self.units]), finals
+
+    def each_in_its_own(
+        self, inputs: tf.Tensor, lengths: tf.Tensor, branch: tf.Tensor, seed: tf.Tensor | None
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """Runs each row through the one encoder that it names. The results have no first axis.
+
+        A row is a batch of one with a copy of its branch's weights, so the cost depends neither on
+        how many branches there are nor on how the rows are spread over them.
+        """
+        memory, finals = self._run(inputs[:, None], lengths[:, None], branch, seed)
+        return tf.ensure_shape(memory[:, 0], [None, None, 2 * self.units]), finals[:, 0]
+
+    def _run(
+        self, hidden: tf.Tensor, lengths: tf.Tensor, which: tf.Tensor | None, seed: tf.Tensor | None
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        branches = self.branches if which is None else tf.size(which)
+        batch, length = tf.shape(hidden)[1], tf.shape(hidden)[2]
+        zeros = tf.zeros([branches, 2, batch, self.units], self.compute_dtype)
+        first = tf.reshape(tf.range(branches * batch), [branches, batch]) * length
         ends = tf.stack([2 * (first + lengths - 1), 2 * first + 1], axis=2)
-        hidden, finals = inputs[None], []
+        finals = []
         for i, gru in enumerate(self.grus):
             if i:
                 hidden = dropout(hidden, self.dropout_rate, seed, i)
-            hidden = gru(hidden, zeros, lengths, training=seed is not None)
+            hidden = gru(hidden, zeros, lengths, which=which, training=seed is not None)
             finals.append(tf.gather(tf.reshape(hidden, [-1, self.units]), ends))
-        memory = tf.ensure_shape(hidden, [self.branches, None, None, 2 * self.units])
-        return memory, tf.stack(finals, axis=2)
+        return hidden, tf.stack(finals, axis=2)
