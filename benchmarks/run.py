@@ -22,7 +22,7 @@ from speed.workload import LEADS, Batch, Workload, useful_flop, write_stand_in
 
 from shaped_tf.common import cli, devices, runtime
 from shaped_tf.common.errors import ShapedError
-from shaped_tf.training.config import PRESETS
+from shaped_tf.training.config import EXTENSIONS, PRESETS
 
 Report = dict[str, Any]
 _NEWS = pathlib.Path(__file__).resolve().parents[2] / "shared" / "data" / "news"
@@ -180,10 +180,13 @@ def _opennmt(workload: Workload, rounds: int) -> Report:
 
 def _styles(workload: Workload, rounds: int) -> Report:
     entries = {}
-    for count in (2, 4, 8, 16):
-        changes = _NO_DROPOUT | {"styles": [f"style {i}" for i in range(count)]}
-        entries[f"{count} styles"] = ("ours.training_and_decoding", workload, changes, 4, 32)
-    return {"styles": race(entries, rounds)}
+    for count, reads in ((4, "private"), (16, "private"), (16, "shared"), (100, "shared")):
+        changes: Report = {**_NO_DROPOUT, **EXTENSIONS, "classifier_input": reads}
+        changes["styles"] = [f"style {i}" for i in range(count)]
+        entries[f"{count} styles, {reads}"] = ("ours.training", workload, changes, 4)
+    found = race(entries, rounds)
+    few, many = (found[name] for name in ("4 styles, private", "16 styles, shared"))
+    return {"styles": found, "styles_ratio": many["pairs_per_second"] / few["pairs_per_second"]}
 
 
 def _paper(workload: Workload, _: int) -> Report:

@@ -177,7 +177,8 @@ def predict(
     from shaped_tf.inference.streaming import headline_records
     from shaped_tf.inference.titling import title
 
-    given = {"prefix": prefix, "attention": attention, "batch_size": batch_size}
+    given: dict[str, Any] = {"prefix": prefix, "attention": attention, "batch_size": batch_size}
+    given["only_use"] = headliner is not model
     decoding = {"verifier": verifier, **DecodeOptions.pick(options)}
     if file:
         return iter(title(headliner, records, file, style, score_targets, **given, **decoding))

@@ -62,10 +62,13 @@ def test_the_result_trains_further_on_some_of_its_styles(
     assert directory.read_card(model)["config"]["styles"][-1] == "Gazette"
 
 
+@pytest.mark.parametrize("classifier_input", ["private", "shared"])
 def test_styles_added_one_after_another_keep_every_earlier_distribution(
-    sizes, random_model, make_batch
+    classifier_input, sizes, random_model, make_batch
 ):
-    model, batch, rng = random_model(), make_batch(), np.random.default_rng(1)
+    model = random_model(classifier_input=classifier_input)
+    batch, rng, features = make_batch(), np.random.default_rng(1), model.classifier.feature_width
+    sizes = {**sizes, "classifier_input": classifier_input}
 
     def scores(model, style):
         outputs = model({**batch, "style": tf.fill([3], style)})
@@ -80,7 +83,7 @@ def test_styles_added_one_after_another_keep_every_earlier_distribution(
             weight.assign(rng.normal(0, 0.3, weight.shape))
         styles = (*model.config.styles, name)
         grown = Shaped({**sizes, "styles": styles, "added_styles": len(styles) - 3})
-        weights = surgery.grown(model, single, rng.normal(size=36), 0.5)
+        weights = surgery.grown(model, single, rng.normal(size=features), 0.5)
         directory.assign(directory.named_weights(grown), weights, "")
         for style in range(count):
             (before, old_probs), (after, probs) = scores(model, style), scores(grown, style)

@@ -84,3 +84,12 @@ def test_muon_leaves_a_style_that_the_batch_lacks():
     before = kernel.numpy()
     optimizer.apply([gradient * [[[1.0]], [[0.0]]]], [kernel])
     assert [bool(np.any(moved)) for moved in kernel.numpy() - before] == [True, False]
+
+
+def test_muon_moves_each_of_many_styles_as_it_would_alone():
+    gradients = np.random.default_rng(0).normal(size=[4, 12, 2, 16, 24]).astype(np.float32)
+    gradients[1, 3:9] = gradients[2] = gradients[3, 5, 0] = 0
+    found = trained(Optimizer(0.1, "muon"), gradients)
+    for style in (0, 3, 5, 11):
+        alone = trained(Optimizer(0.1, "muon"), gradients[:, style : style + 1])
+        np.testing.assert_allclose(found[style], alone[0], atol=1e-5)

@@ -192,3 +192,14 @@ def test_it_trains_takes_a_style_and_exports_like_any_other(
         np.testing.assert_allclose(
             outputs["styled"]["score"][:4], [result.score for result in expected], atol=1e-4
         )
+
+
+def test_tuning_the_decoder_leaves_the_embeddings_and_the_encoder(checkpoint):
+    model, _ = started(checkpoint)
+    model.freeze_encoder()
+    trained = {variable.path for variable in model.trainable_variables}
+    left = {variable.path for variable in model.weights} - trained
+    assert "shared/encoder.block.0.layer.0.SelfAttention.q.weight" in left
+    assert "embedding/pieces/embeddings" in left
+    assert "shared/decoder.block.0.layer.1.EncDecAttention.k.weight" in trained
+    assert not any(path.startswith(("private/", "shared/decoder")) for path in left)

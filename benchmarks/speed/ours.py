@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from shaped_tf import api
-from shaped_tf.keywords import GenerateKeywords
 from speed.harness import Tasks
 from speed.workload import LEADS, SINGLES, Batch, Workload
 
@@ -84,27 +83,4 @@ def decoding(workload: Workload) -> Tasks:
         "headlines_per_second": lambda: len(model.generate(texts, styles)),
         "mixed_per_second": lambda: len(model.generate(texts)),
         "singles_per_second": lambda: len([model.generate(r.source, r.style) for r in singles]),
-    }
-
-
-def training_and_decoding(
-    workload: Workload, changes: dict[str, Any], steps: int, count: int
-) -> Tasks:
-    """Adds to `training` 20-token headlines from untrained weights, mixing every style."""
-    from shaped_tf.data.prepared import PreparedData
-    from shaped_tf.inference.graph import Inference
-    from shaped_tf.inference.headliner import Headliner
-    from shaped_tf.models.shaped import Shaped
-
-    config, data = workload.config(changes), PreparedData.open(workload.folder / "data")
-    inference = Inference(Shaped(config), data.vocabulary, data.known_words())
-    model = Headliner(inference, workload.card | {"config": config.to_dict()})
-    leads = [record.source for record in workload.records()[:: LEADS // count]]
-    styles = [config.styles[i % len(config.styles)] for i in range(count)]
-    fixed = GenerateKeywords(
-        min_length=20, max_length=20, min_style_weight=0, whole_words=False, batch_size=count // 2
-    )
-    return training(workload, changes, steps) | {
-        "headlines_per_second": lambda: len(model.generate(leads, styles, **fixed)),
-        "mixed_per_second": lambda: len(model.generate(leads, None, **fixed)),
     }

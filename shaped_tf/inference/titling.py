@@ -10,7 +10,7 @@ from typing import Any
 import tqdm
 
 from shaped_tf.decoding.config import DecodeOptions
-from shaped_tf.inference import streaming
+from shaped_tf.inference import grappler, streaming
 from shaped_tf.inference.headliner import Headliner, Result, Style
 from shaped_tf.records.record import Record
 from shaped_tf.records.writing.output import OutputFile
@@ -25,9 +25,15 @@ def title(
     file: OutputFile,
     style: Style,
     score_targets: bool,
+    *,
+    only_use: bool = False,
     **options: Any,
 ) -> list[tuple[Record, Result]]:
-    """Writes the file, with whatever parts a run of the same model and options left of it."""
+    """Writes the file, with whatever parts a run of the same model and options left of it.
+
+    Args:
+        only_use: Whether the model was loaded for these records alone.
+    """
     settings = model.options.for_request(**DecodeOptions.pick(options))
     rows = list(records)  # A bad record is better reported now than after an hour.
     file.start(rows)
@@ -42,7 +48,8 @@ def title(
                 results += map(Result.from_dict, kept)
                 resumed += len(kept)
             else:
-                found = streaming.headline_chunk(model, part, style, score_targets, **options)
+                with grappler.skipped_if_few(len(rows), only_use):
+                    found = streaming.headline_chunk(model, part, style, score_targets, **options)
                 file.keep_part(key, [result.to_dict() for result in found])
                 results += found
                 if bar.disable:

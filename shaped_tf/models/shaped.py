@@ -184,6 +184,12 @@ class Shaped(keras.Model):
         for layer in self.layers:
             layer.trainable = layer in (self.private, self.adapter)
 
+    def freeze_encoder(self) -> None:
+        """Leaves the embeddings and the shared encoder as they are, which saves their gradients."""
+        for variable in self.weights:
+            if variable.path.startswith(("embedding/", "shared/encoder")):
+                variable.trainable = False
+
     def start_from_counts(self, counts: np.ndarray, writable: np.ndarray) -> None:
         """Sets the output biases to the training headlines' frequencies.
 

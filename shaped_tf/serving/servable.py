@@ -1,21 +1,18 @@
 """One loaded version of an export."""
 
-import contextlib
-from collections.abc import Iterator
 from typing import Any
 
 import tensorflow as tf
 from google.protobuf import json_format
 from tensorflow.core.protobuf import saved_model_pb2
-from tensorflow.python.eager import context
 
 from shaped_tf.common import storage
-from shaped_tf.inference import loading, versions
+from shaped_tf.inference import grappler, loading, versions
 from shaped_tf.serving import warmup
 from shaped_tf.serving.protocol import Arrays, Input
 
 _OPTIMIZED = ("serving_default", "styled")
-"""Grappler makes a search faster, but slows its first call, so only those for bulk work get it."""
+"""Only the signatures for bulk work repay Grappler's time."""
 
 
 class Servable:
@@ -32,7 +29,7 @@ class Servable:
         self.inputs: dict[str, dict[str, Input]] = {}
         for name, signature in self._loaded.signatures.items():
             specs = signature.structured_input_signature[1].values()
-            with _optimizing(name in _OPTIMIZED):
+            with grappler.enabled(name in _OPTIMIZED):
                 signature(**warmup.sample_inputs(specs))
             self.inputs[name] = {s.name: Input(s.dtype.name, *s.shape[1:]) for s in specs}
         self.signature_defs = _signature_defs(path)
@@ -40,24 +37,9 @@ class Servable:
     def run(self, signature: str, arrays: Arrays) -> Arrays:
         """Runs one batch."""
         tensors = {key: tf.constant(values) for key, values in arrays.items()}
-        with _optimizing(signature in _OPTIMIZED):
+        with grappler.enabled(signature in _OPTIMIZED):
             outputs = self._loaded.signatures[signature](**tensors)
         return {key: values.numpy() for key, values in outputs.items()}
-
-
-@contextlib.contextmanager
-def _optimizing(enabled: bool) -> Iterator[None]:
-    """Sets Grappler for this thread's calls. `tf.config` can only set it for all threads."""
-    runtime = context.context()
-    before = runtime.function_call_options
-    config = tf.compat.v1.ConfigProto.FromString(before.config_proto_serialized)
-    passes = config.graph_options.rewrite_options
-    passes.disable_meta_optimizer = not enabled
-    runtime.function_call_options = context.FunctionCallOptions(config_proto=config)
-    try:
-        yield
-    finally:
-        runtime.function_call_options = before
 
 
 def _signature_defs(path: str) -> dict[str, Any]:

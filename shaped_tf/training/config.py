@@ -117,7 +117,10 @@ class TrainOptions(Options):
         most=1,
     )
     tune: str = option(
-        "all", "The weights to train. private leaves the shared ones.", choices=("all", "private")
+        "all",
+        "The weights to train. decoder leaves the embeddings and the shared encoder, and private "
+        "all the shared ones.",
+        choices=("all", "private", "decoder"),
     )
     pretrained: str = option(
         "",

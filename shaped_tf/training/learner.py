@@ -30,6 +30,8 @@ class Learner:
             self.model = Shaped(config, options.seed, dtype=options.precision)
             if options.tune == "private":
                 self.model.freeze_shared()
+            elif options.tune == "decoder":
+                self.model.freeze_encoder()
             self.optimizer = Optimizer(
                 options.learning_rate,
                 options.optimizer,

@@ -6,6 +6,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from shaped_tf.models.config import FEW_STYLES
+
 _BETA_1, _BETA_2, _EPSILON = 0.9, 0.98, 1e-8
 _MUON_MOMENTUM = 0.95
 _SCALE_GROWTH = 2 ** (1 / 1000)
@@ -168,7 +170,7 @@ class Optimizer(keras.optimizers.Optimizer):
             ahead = _MUON_MOMENTUM * _read(momentum) + (1 - _MUON_MOMENTUM) * grad
             # The factor gives the update the size that Adam's usually has.
             size = rate * 0.2 * max(variable.shape[-2:]) ** 0.5
-            _descend(variable, size, _orthogonal(ahead) * _has_gradient(grad))
+            _descend(variable, size, _muon_direction(ahead, grad))
         if self.averaging:
             # The window grows with the run, so that the first weights are soon forgotten.
             share = tf.maximum(1 - self.averaging, 9 / (step + 8))
@@ -180,6 +182,15 @@ def _has_own_weights() -> bool:
     if not isinstance(tf.distribute.get_strategy(), tf.distribute.ParameterServerStrategy):
         return True
     return tf.get_static_value(tf.distribute.get_replica_context().replica_id_in_sync_group) == 0
+
+
+def _muon_direction(momentum: tf.Tensor, grad: tf.Tensor) -> tf.Tensor:
+    """Orthogonalizes the momentum. Of many styles, it works out only those in the batch."""
+    if grad.shape.rank == 2 or grad.shape[0] <= FEW_STYLES:
+        return _orthogonal(momentum) * _has_gradient(grad)
+    present = tf.where(tf.reduce_any(tf.reshape(grad != 0, [grad.shape[0], -1]), axis=1))
+    momentum, own = tf.gather_nd(momentum, present), tf.gather_nd(grad, present)
+    return tf.scatter_nd(present, _orthogonal(momentum) * _has_gradient(own), grad.shape)
 
 
 def _has_gradient(matrices: tf.Tensor) -> tf.Tensor | float:
