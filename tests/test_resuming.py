@@ -52,6 +52,7 @@ def test_a_card_keeps_every_key_and_names_its_damage(release, tmp_path):
     added = {"grounded": True, "caution": 0, "min_confidence": 0}
     added |= {"suggestions": 1, "include": [], "exclude": [], "style_strength": 1}
     config = stored["config"] | {"length_input": False, "style_adapters": False, "borrowing": {}}
+    config["classifier_input"] = "private"
     assert card.to_dict() == stored | {"decoding": stored["decoding"] | added, "config": config}
     del stored["config"]["styles"]
     storage.write_json(tmp_path / "model.json", stored)
