@@ -61,9 +61,9 @@ class Reference:
 
     def style_probs(self, source):
         """Fig. 3."""
-        memories = [self.encode("private", z, source)[0] for z in range(len(self.c.styles))]
-        if self.c.classifier_input == "shared":
-            memories = [self.encode("shared", 0, source)[0]]
+        kind = self.c.classifier_input
+        branches = len(self.c.styles) if kind == "private" else 1
+        memories = [self.encode(kind, z, source)[0] for z in range(branches)]
         features = np.concatenate([[m.mean(0), (m[0] + m[-1]) / 2] for m in memories]).ravel()
         hidden = np.maximum(self.dense("classifier/hidden", features), 0)
         return softmax(self.dense("classifier/logits", hidden))

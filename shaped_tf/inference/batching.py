@@ -46,15 +46,15 @@ def in_batches(run: Callable[[list[int]], list[T]], texts: list[str], size: int 
         raise ShapedError(f"batch_size must be at least 1, not {size}.")
     order = sorted(range(len(texts)), key=lambda row: len(texts[row]))
     batches = list(batched(order, size or BATCH_SIZE))
-    optimized = grappler.is_enabled()
-
-    def run_as_the_caller_would(rows: list[int]) -> list[T]:
-        with grappler.enabled(optimized):
-            return run(rows)
-
     if len(batches) == 1:
         outputs = [run(batches[0])]
     else:
+        optimized = grappler.is_enabled()
+
+        def run_as_the_caller_would(rows: list[int]) -> list[T]:
+            with grappler.enabled(optimized):
+                return run(rows)
+
         with concurrent.futures.ThreadPoolExecutor(runtime.concurrent_batches()) as pool:
             outputs = list(pool.map(run_as_the_caller_would, batches))
     by_row = dict(zip(order, (item for output in outputs for item in output), strict=True))

@@ -54,7 +54,7 @@ def run(
         first_step = state.step
 
         strategy_name = cluster.choose_strategy(options.strategy)
-        if strategy_name == "multi_worker" and cluster.jobs:
+        if strategy_name == "multi_worker":
             strategies.outlast_cuts(cluster, options.peer_timeout)
         strategy = strategies.make_strategy(strategy_name)
         devices.report()
