@@ -82,6 +82,22 @@ def test_a_workers_two_devices_share_its_batch_and_update_once(release, tmp_path
 
 
 @pytest.mark.system
+def test_a_failed_step_is_taken_again_but_not_for_ever(release, tmp_path, cluster, monkeypatch):
+    flags = QUICK | {"data_dir": release / "data", "model_dir": tmp_path, "peer_timeout": 60}
+    with cluster({"chief": 1, "worker": 1, "ps": 1}, "tests.failing_steps", **flags) as start:
+        start("worker"), start("ps")
+        monkeypatch.setenv("FAILURES", "1000")
+        chief = start("chief", max_steps=6)
+        assert chief.wait(300) == RetryableError.exit_status
+        assert "error: Lost contact with the cluster: ABORTED: Step 7 was aborted." in chief.log
+
+        monkeypatch.setenv("FAILURES", "2")
+        chief = start("chief", max_steps=6)
+        assert chief.summary()["updates"] >= 6  # A cancelled step may have made its update too.
+        assert "A step failed (AbortedError), and is taken again." in chief.log
+
+
+@pytest.mark.system
 def test_a_dead_synchronous_worker_ends_the_run_and_a_restart_resumes(
     data_dir, tmp_path, process, checkpoint_steps, cluster, advances
 ):

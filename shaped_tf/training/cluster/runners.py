@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import logging
+import time
 from collections.abc import Callable, Iterable
 from typing import Protocol
 
@@ -14,6 +15,8 @@ from shaped_tf.models.shaped import Shaped
 
 Figures = dict[str, float]
 logger = logging.getLogger(__name__)
+_MAX_FAILURES_IN_A_ROW = 10
+_SECONDS_AFTER_A_FAILURE = 0.5
 
 
 class Runner(Protocol):
@@ -102,26 +105,53 @@ class Asynchronous:
         self._step, self._on_step = _step_function(strategy, model), on_step
         self._capacity = workers + 1
         self._waiters = concurrent.futures.ThreadPoolExecutor(self._capacity)
-        self._pending: set[concurrent.futures.Future[np.ndarray]] = set()
+        self._pending: dict[concurrent.futures.Future[np.ndarray], Batch] = {}
+        self._failures_in_a_row = 0
 
     def agree(self, values: list[float]) -> list[float]:
         return values
 
     def submit(self, batch: Batch) -> list[Figures]:
-        result = self._coordinator.schedule(self._step, args=(batch,))
-        self._pending.add(self._waiters.submit(result.fetch))
-        if len(self._pending) < self._capacity:
-            return []
-        return self._collect(concurrent.futures.FIRST_COMPLETED)
+        self._start(batch)
+        return self._collect(leave=self._capacity - 1)
 
     def drain(self) -> list[Figures]:
-        return self._collect(concurrent.futures.ALL_COMPLETED)
+        return self._collect(leave=0)
 
-    def _collect(self, until: str) -> list[Figures]:
-        # Not `coordinator.join()`, which can hang while a worker is down.
-        done, self._pending = concurrent.futures.wait(self._pending, return_when=until)
-        self._on_step()
-        return [_figures(future.result()) for future in done]
+    def _start(self, batch: Batch) -> None:
+        try:
+            result = self._coordinator.schedule(self._step, args=(batch,))
+        except tf.errors.OpError as error:  # An earlier step failed, which cancels all the others.
+            self._start_again(batch, error)
+        else:
+            self._pending[self._waiters.submit(result.fetch)] = batch
+
+    def _start_again(self, batch: Batch, error: tf.errors.OpError) -> None:
+        """A worker's going or coming can fail another's step, and the coordinator then gives up."""
+        if not isinstance(error, tf.errors.CancelledError):
+            self._failures_in_a_row += 1
+            if self._failures_in_a_row == _MAX_FAILURES_IN_A_ROW:
+                raise error
+            if self._failures_in_a_row == 1:
+                logger.warning("A step failed (%s), and is taken again.", type(error).__name__)
+            time.sleep(_SECONDS_AFTER_A_FAILURE)
+        self._start(batch)
+
+    def _collect(self, leave: int) -> list[Figures]:
+        """Waits until at most `leave` steps are under way."""
+        finished = []
+        while len(self._pending) > leave:
+            # Not `coordinator.join()`, which can hang while a worker is down.
+            step = next(concurrent.futures.as_completed(self._pending))
+            batch = self._pending.pop(step)
+            try:
+                finished.append(_figures(step.result()))
+            except tf.errors.OpError as error:
+                self._start_again(batch, error)
+            else:
+                self._failures_in_a_row = 0
+                self._on_step()
+        return finished
 
 
 def _brief_coordinator_log(record: logging.LogRecord) -> bool:

@@ -20,7 +20,10 @@ _PERMANENT = (
     tf.errors.UnimplementedError,
 )
 """The failures that no restart mends. A peer that has restarted can cause nearly any other."""
-_CAUSE = re.compile(r"^(?!Graph execution error|Detected at node|<stack)\S.*", re.MULTILINE)
+_CAUSE = re.compile(
+    r"^(?: *\(0\) )?((?!Graph execution error|Detected at node|<stack|\d+ root error)\S.*)",
+    re.MULTILINE,
+)
 """The first line of TensorFlow's error that is more than a heading or a traceback."""
 _HEARTBEAT_MARGIN = 5
 """A beat is sent at half of the timeout, and TCP may take twice a cut's length to recover."""
