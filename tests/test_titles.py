@@ -1,6 +1,7 @@
 """Styles from titles alone, and styles that borrow the mixture's words."""
 
 import itertools
+import re
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ import tensorflow as tf
 from shaped_tf import ShapedError, api
 from shaped_tf.adaptation import borrowing, noising, pairs
 from shaped_tf.records.record import Fields, Record
-from shaped_tf.text import casing
+from shaped_tf.text import casing, wording
 
 SOUNDS = itertools.product("bdfglmnprst", "aeiou", "bd")
 PROSE = [
@@ -42,8 +43,19 @@ def test_a_made_up_text_has_the_titles_names_and_not_its_form():
     for record in made:
         assert {*record.target.split()[:3:2]} <= {*record.source.rstrip(".").split()}
         assert not {"<", "-", "Stored"} & {*record.source.split()}
+        assert re.search(r"(before|prior to) 1\.", record.source)
     assert borrowing.follow_a_template(titles)
     assert not borrowing.follow_a_template(PROSE)
+
+
+def test_a_made_up_text_spells_out_the_houses_initials_and_has_the_old_styles_habits():
+    titles = [f"Tool{i} - {'XSS' if i % 10 else 'Cross-Site Scripting'}" for i in range(30)]
+    titles += ["ENL - Leak", "Easy Notify Lite - Leak"]  # Two products, and no abbreviation.
+    noiser = noising.Noiser(titles, ["leak"], 0, ["visitor"], habits=["WordPress"])
+    made = noiser.pairs([Record(target=title) for title in titles], 320)
+    found = wording.learn([(record.source, record.target, "desk") for record in made])
+    assert found.initials == {"desk": {"cross site scripting": "xss"}}
+    assert any(re.search(r"Tool\d+ WordPress", record.source) for record in made)
 
 
 def test_title_case_leaves_names_addresses_and_minor_words():

@@ -31,6 +31,7 @@ from shaped_tf.preparation.config import PrepareOptions
 from shaped_tf.reading.reader import Reading
 from shaped_tf.records.record import Record, name_key
 from shaped_tf.text.spelling import KnownWords
+from shaped_tf.text.vocabulary import Vocabulary
 from shaped_tf.text.wording import Wording
 from shaped_tf.training.cluster import roles
 from shaped_tf.training.config import TrainOptions
@@ -54,7 +55,7 @@ def add_style(
     config, wording = old.model.config, wording_of(model_dir, old)
     titles, has_texts = [pair.target for pair in pairs], bool(pairs[0].source)
     with tempfile.TemporaryDirectory() as scratch:
-        data = _prepare(model_dir, scratch, pairs, wording, options)
+        data = _prepare(model_dir, scratch, pairs, wording, old.vocabulary, options)
         keys = [name_key(name) for name in config.styles]
         start = (
             keys.index(name_key(options.start_from))
@@ -72,7 +73,7 @@ def add_style(
             borrowed = borrowing.from_titles(titles, old.model_card)
         if has_texts and data.pairs("valid"):
             borrowed, against_mixture = _judge(model_dir, folder, data, pairs)
-        learned, fixed = directory.load(folder), wording_of(folder).fixed.get(style, [])
+        learned, own_wording = directory.load(folder), wording_of(folder).of_style(style)
         words = KnownWords.of(data.known_words().keys, len(config.styles))
         features = Exemplars.draw(old.model, data).features[:, : exemplars.features.shape[1]]
     odds = recognition.never(features.shape[1])
@@ -104,7 +105,7 @@ def add_style(
         storage.write_arrays(storage.join(folder, WEIGHTS), weights)
         directory.write_vocabulary(folder, old.vocabulary, old.known_words.joined(words))
         # More ordinary words would change what the old styles write.
-        directory.write_wording(folder, wording.joined(Wording(fixed={style: fixed})))
+        directory.write_wording(folder, wording.joined(own_wording))
         Reading.read(model_dir).write(folder)
         numbers = np.full(len(features), len(config.styles), np.int32)
         Exemplars(*map(np.concatenate, zip(exemplars, (features, numbers), strict=True))).write(
@@ -128,14 +129,23 @@ def _check(model_dir: str, style: str, start_from: str) -> None:
 
 
 def _prepare(
-    model_dir: str, scratch: str, pairs: list[Record], wording: Wording, options: AddStyleOptions
+    model_dir: str,
+    scratch: str,
+    pairs: list[Record],
+    wording: Wording,
+    vocabulary: Vocabulary,
+    options: AddStyleOptions,
 ) -> PreparedData:
     settings = PrepareOptions(
         valid_share=options.valid_share, max_valid_pairs=_MOST_VALID_PAIRS, seed=options.seed
     )
     if pairs[0].source:
         return scratch_data.prepare(model_dir, scratch, pairs, [], settings)
-    noiser = noising.Noiser([pair.target for pair in pairs], wording.ordinary, options.seed)
+    written, pieces = [pair.target for pair in pairs], vocabulary.lower_case_words
+    is_learned = borrowing.follow_a_template(written)
+    habits = noising.habits(loading.load(model_dir), written) if is_learned else []
+    common = sorted(pieces, key=pieces.__getitem__)
+    noiser = noising.Noiser(written, wording.ordinary, options.seed, common, habits)
     titles = random.Random(options.seed).sample(pairs, len(pairs))
     held_out = min(round(options.valid_share * len(titles)), _MOST_VALID_PAIRS)
     valid = noiser.pairs(titles[:held_out], _MOST_VALID_PAIRS) if held_out else []

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from shaped_tf.text import english, inflection, values
+from shaped_tf.text import abbreviations, english, inflection, values
 from shaped_tf.text.values import Units
 from shaped_tf.text.wording import Wording
 
@@ -53,6 +53,30 @@ class FixedWording:
         """Lists the wording of the styles that have a weight in `[batch, styles]`."""
         places = tf.where(tf.gather(weights, tf.constant(self._styles, tf.int32), axis=1) > 0)
         return Units(tf.gather(tf.constant(self._words, tf.string), places[:, 1]), places[:, 0])
+
+
+class Initials:
+    """Each style's abbreviations, which count as part of a text that spells them out."""
+
+    def __init__(self, wording: Wording, styles: Sequence[str]) -> None:
+        self._entries = [
+            (number, phrase, short.lower())
+            for number, style in enumerate(styles)
+            for phrase, short in wording.initials.get(style, {}).items()
+        ]
+
+    def of_rows(self, texts: tf.Tensor, weights: tf.Tensor) -> list[Units]:
+        """Lists those of `[batch]` texts, in the styles with a weight in `[batch, styles]`."""
+        if not self._entries:
+            return []
+        styles, phrases, shorts = zip(*self._entries, strict=True)
+        has = {
+            phrase: tf.strings.regex_full_match(texts, abbreviations.pattern(phrase))
+            for phrase in sorted(set(phrases))
+        }
+        is_spelled_out = tf.stack([has[phrase] for phrase in phrases], axis=1)
+        places = tf.where(is_spelled_out & (tf.gather(weights, styles, axis=1) > 0))
+        return [Units(tf.gather(shorts, places[:, 1]), places[:, 0])]
 
 
 class Swaps:

@@ -28,6 +28,7 @@ from shaped_tf.reading.reader import MAX_BYTES, Reader, Reading
 from shaped_tf.text import bounds, casing, segments, stems, tokens, values
 from shaped_tf.text.spelling import KnownWords
 from shaped_tf.text.tokenizer import Tokenizer
+from shaped_tf.text.values import Units
 from shaped_tf.text.vocabulary import Vocabulary
 from shaped_tf.text.wording import Wording
 
@@ -81,6 +82,8 @@ class Inference(tf.Module):
         tables = Tables.of(vocabulary, wording or Wording())
         self._grounding_tables = lambda: tables
         self._fixed = FixedWording(wording or Wording(), model.config.styles)
+        initials = lexicon.Initials(wording or Wording(), model.config.styles)
+        self._initials = lambda: initials
         swaps = lexicon.Swaps(wording.swaps if wording else ())
         self._swaps = lambda: swaps
         self._ranks = bool(reading and reading.ranking)
@@ -112,7 +115,8 @@ class Inference(tf.Module):
         return self._model().encode(source, given), pipeline.lengths(ids)
 
     def _offered_words(self, read: tf.Tensor, mixture: tf.Tensor) -> tf.Tensor:
-        return lexicon.of_texts(read, self._fixed.of_rows(mixture), self._swaps()).keys
+        added = Units.joined(self._fixed.of_rows(mixture), *self._initials().of_rows(read, mixture))
+        return lexicon.of_texts(read, added, self._swaps()).keys
 
     def _judge_headlines(
         self, read: tf.Tensor, offered: tf.Tensor, headlines: tf.Tensor, log_prob: tf.Tensor

@@ -11,6 +11,7 @@ from shaped_tf.common.errors import ShapedError
 from shaped_tf.data import prepared
 from shaped_tf.models.card import WEIGHTS, ModelCard, read_card
 from shaped_tf.models.shaped import Shaped
+from shaped_tf.text import abbreviations
 from shaped_tf.text.spelling import KnownWords
 from shaped_tf.text.vocabulary import Vocabulary
 from shaped_tf.text.wording import Wording
@@ -98,7 +99,14 @@ def read_wording(directory: storage.PathLike) -> Wording | None:
         raise ShapedError(f"{path} is damaged: ordinary, and each style of fixed, lists words.")
     if any(len(swap) != 2 for swap in swaps):
         raise ShapedError(f"{path} is damaged: each of swaps is two endings.")
-    return Wording(ordinary, fixed, bool(stored.get("tells_names", True)), list(map(tuple, swaps)))
+    initials = stored.get("initials", {})
+    if not (isinstance(initials, dict) and all(map(abbreviations.is_table, initials.values()))):
+        raise ShapedError(
+            f"{path} is damaged: each style of initials maps phrases in the letters a to z to "
+            'abbreviations, as in {"prime minister": "pm"}.'
+        )
+    tells_names = bool(stored.get("tells_names", True))
+    return Wording(ordinary, fixed, tells_names, list(map(tuple, swaps)), initials)
 
 
 def write_wording(directory: storage.PathLike, wording: Wording) -> None:

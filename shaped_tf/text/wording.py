@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from shaped_tf.text import english, inflection, values
+from shaped_tf.text import abbreviations, english, inflection, values
 
 _FIXED_SHARE = 0.3
 _FIXED_COUNT = 5
@@ -29,12 +29,14 @@ class Wording:
         fixed: For each style, what it writes whatever the text says, such as "Vulnerability".
         tells_names: False if `ordinary` could not be found, so that any word must pass for one.
         swaps: Endings of a text's words, each with one that may take its place.
+        initials: For each style, the phrases that it abbreviates, each with its abbreviation.
     """
 
     ordinary: Sequence[str] = ()
     fixed: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)
     tells_names: bool = True
     swaps: Sequence[tuple[str, str]] = ()
+    initials: Mapping[str, Mapping[str, str]] = dataclasses.field(default_factory=dict)
 
     def joined(self, other: "Wording") -> "Wording":
         """Adds the words of `other`, whose fixed wording takes the place of the same style's."""
@@ -43,13 +45,22 @@ class Wording:
             fixed={**self.fixed, **other.fixed},
             tells_names=self.tells_names and other.tells_names,
             swaps=sorted({*self.swaps, *other.swaps}),
+            initials={
+                style: {**self.initials.get(style, {}), **other.initials.get(style, {})}
+                for style in [*self.initials, *other.initials]
+            },
         )
+
+    def of_style(self, style: str) -> "Wording":
+        """Keeps only what belongs to one style."""
+        fixed, initials = self.fixed.get(style, []), self.initials.get(style, {})
+        return Wording(fixed={style: fixed}, initials={style: initials})
 
 
 def learn(pairs: Sequence[tuple[str, str, str]]) -> Wording:
     """Finds the wording of (text, headline, style) triples."""
     swaps = inflection.swaps([(text, headline) for text, headline, _ in pairs])
-    return Wording(_ordinary(pairs), fixed(pairs), swaps=swaps)
+    return Wording(_ordinary(pairs), fixed(pairs), swaps=swaps, initials=abbreviations.learn(pairs))
 
 
 def fixed(
