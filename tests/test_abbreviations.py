@@ -17,7 +17,10 @@ def test_initials_are_learned_for_the_style_that_writes_them_and_not_by_chance()
     text = "The victim of Cross-site scripting in Tool{} told a desk."
     pairs = [(text.format(i), f"XSS in Tool{i}" + " on TV" * (i < 5), "short") for i in range(30)]
     pairs += [(text.format(i), f"Cross-site scripting in Tool{i}", "long") for i in range(30)]
-    assert wording.learn(pairs).initials == {"short": {"cross site scripting": "xss"}, "long": {}}
+    found = wording.learn(pairs)
+    assert found.initials == {"short": {"cross site scripting": "xss"}, "long": {}}
+    assert wording.fixed(pairs)["short"] == ["xss"]
+    assert found.fixed["short"] == []
 
 
 def test_initials_are_offered_where_the_text_spells_them_out_and_the_style_counts():

@@ -58,6 +58,13 @@ def test_a_made_up_text_spells_out_the_houses_initials_and_has_the_old_styles_ha
     assert any(re.search(r"Tool\d+ WordPress", record.source) for record in made)
 
 
+def test_a_role_is_in_the_made_up_text_and_not_in_the_title_to_learn():
+    titles = [f"Disney+ Tool{i} - Admin+ XSS" for i in range(30)]
+    made = noising.Noiser(titles, [], 0).pairs([Record(target=title) for title in titles], 30)
+    assert made[3].target == "Disney+ Tool3 - XSS"
+    assert all(re.search(r" admin\b(?!\+)", record.source) for record in made)
+
+
 def test_title_case_leaves_names_addresses_and_minor_words():
     cases = {
         "the months-long fight for iPhone's maker": "The Months-Long Fight for iPhone's Maker",

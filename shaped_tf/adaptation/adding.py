@@ -21,6 +21,8 @@ from shaped_tf.common.errors import ShapedError
 from shaped_tf.data import pipeline
 from shaped_tf.data.prepared import PreparedData
 from shaped_tf.inference import loading
+from shaped_tf.inference.graph import Inference
+from shaped_tf.inference.headliner import Headliner
 from shaped_tf.inference.probing import wording_of
 from shaped_tf.models import directory, objective
 from shaped_tf.models.card import MODEL_DIRECTORY, WEIGHTS, DataSummary, ModelCard
@@ -31,7 +33,6 @@ from shaped_tf.preparation.config import PrepareOptions
 from shaped_tf.reading.reader import Reading
 from shaped_tf.records.record import Record, name_key
 from shaped_tf.text.spelling import KnownWords
-from shaped_tf.text.vocabulary import Vocabulary
 from shaped_tf.text.wording import Wording
 from shaped_tf.training.cluster import roles
 from shaped_tf.training.config import TrainOptions
@@ -55,7 +56,7 @@ def add_style(
     config, wording = old.model.config, wording_of(model_dir, old)
     titles, has_texts = [pair.target for pair in pairs], bool(pairs[0].source)
     with tempfile.TemporaryDirectory() as scratch:
-        data = _prepare(model_dir, scratch, pairs, wording, old.vocabulary, options)
+        data = _prepare(model_dir, scratch, pairs, old, wording, options)
         keys = [name_key(name) for name in config.styles]
         start = (
             keys.index(name_key(options.start_from))
@@ -132,8 +133,8 @@ def _prepare(
     model_dir: str,
     scratch: str,
     pairs: list[Record],
+    old: directory.Trained,
     wording: Wording,
-    vocabulary: Vocabulary,
     options: AddStyleOptions,
 ) -> PreparedData:
     settings = PrepareOptions(
@@ -141,17 +142,25 @@ def _prepare(
     )
     if pairs[0].source:
         return scratch_data.prepare(model_dir, scratch, pairs, [], settings)
-    written, pieces = [pair.target for pair in pairs], vocabulary.lower_case_words
-    is_learned = borrowing.follow_a_template(written)
-    habits = noising.habits(loading.load(model_dir), written) if is_learned else []
-    common = sorted(pieces, key=pieces.__getitem__)
-    noiser = noising.Noiser(written, wording.ordinary, options.seed, common, habits)
+    noiser = _noiser([pair.target for pair in pairs], old, wording, options.seed)
     titles = random.Random(options.seed).sample(pairs, len(pairs))
     held_out = min(round(options.valid_share * len(titles)), _MOST_VALID_PAIRS)
     valid = noiser.pairs(titles[:held_out], _MOST_VALID_PAIRS) if held_out else []
     return scratch_data.prepare(
         model_dir, scratch, noiser.pairs(titles[held_out:]), valid, settings
     )
+
+
+def _noiser(
+    titles: list[str], old: directory.Trained, wording: Wording, seed: int
+) -> noising.Noiser:
+    habits = []
+    if borrowing.follow_a_template(titles):  # Otherwise nothing is trained.
+        inference = Inference(old.model, old.vocabulary, old.known_words, wording=wording)
+        habits = noising.habits(Headliner(inference, old.model_card), titles)
+    pieces = old.vocabulary.lower_case_words
+    common = sorted(pieces, key=pieces.__getitem__)
+    return noising.Noiser(titles, wording.ordinary, seed, common, habits)
 
 
 def _nearest(model: Shaped, data: PreparedData) -> int:

@@ -18,7 +18,7 @@ _PROBES = 100
 _HABIT_SHARE = 0.1
 _FILLERS = 500
 _HOUSE_SHARE = 0.05  # A word in so many titles is the house's own, and no part of a name.
-_TEMPLATE_SHARE = 0.6  # A word in so many is written whatever the text says.
+_TEMPLATE_SHARE = 0.9  # A word in so many is written whatever the text says.
 
 # The chances, at each word, of leaving it out, respelling it or putting something before it.
 _DROP_TEMPLATE, _SPELL_OUT, _PLAIN_HOUSE = 0.4, 0.7, 0.4
@@ -26,6 +26,8 @@ _HABIT_AFTER_NAME = 0.5
 _GAP_AFTER_VALUE, _GAP_BEFORE_HOUSE, _GAP = 0.7, 0.3, 0.1
 _LINKS = ("the", "the", "the", "a", "has", "is", "after", "as", "and", "in", "to", "that", "with")
 _BOUNDS = {"<": ("before", "prior to"), "<=": ("through", "up to", "up to, and including,")}
+_ROLE = re.compile(r"\b(?i:admin|administrator|editor|author|contributor|subscriber)\+ ?")
+"""It is not learned: titles cannot show whether a text names the attacker's or the victim's."""
 
 
 def habits(model: Headliner, titles: Sequence[str]) -> list[str]:
@@ -34,9 +36,9 @@ def habits(model: Headliner, titles: Sequence[str]) -> list[str]:
     styles = list(itertools.islice(itertools.cycle(model.styles), _PROBES))
     added = collections.Counter(
         word
-        for title, result in zip(probes, model.generate(probes, styles), strict=True)
+        for probe, result in zip(probes, model.generate(probes, styles), strict=True)
         for word in set(result.headline.split())
-        if word.isalpha() and word.lower() not in title.lower() and word not in english.FUNCTION
+        if word.isalpha() and word.lower() not in probe.lower() and word not in english.FUNCTION
     )
     return sorted(word for word, count in added.items() if count >= _HABIT_SHARE * _PROBES)
 
@@ -77,7 +79,10 @@ class Noiser:
     def pairs(self, records: Sequence[Record], count: int = _PAIRS) -> list[Record]:
         """Gives each title as many different texts as make up about `count` pairs."""
         repeats = max(round(count / len(records)), 1)
-        return [Record(self._text(r.target), r.target, r.style) for r in [*records] * repeats]
+        return [
+            Record(self._text(record.target), _ROLE.sub("", record.target), record.style)
+            for record in [*records] * repeats
+        ]
 
     def _running(self, title: str) -> list[str]:
         """Takes away a title's own marks and capitals, apart from a version's bound."""
@@ -102,12 +107,14 @@ class Noiser:
         rng = self._rng
         if word in _BOUNDS:
             return rng.choice(_BOUNDS[word])
+        if _ROLE.fullmatch(word):
+            return word.rstrip("+").lower()
         if long_forms := self._long_forms.get(word):
             return rng.choice(long_forms) if rng.random() < _SPELL_OUT else word
         if word.lower() in self._template and rng.random() < _DROP_TEMPLATE:
             return ""
         if word.lower() in self._house and rng.random() < _PLAIN_HOUSE:
-            return word.rstrip("+").lower()
+            return word.lower()
         return word
 
     def _between(self, previous: str, word: str) -> list[str]:

@@ -60,7 +60,13 @@ class Wording:
 def learn(pairs: Sequence[tuple[str, str, str]]) -> Wording:
     """Finds the wording of (text, headline, style) triples."""
     swaps = inflection.swaps([(text, headline) for text, headline, _ in pairs])
-    return Wording(_ordinary(pairs), fixed(pairs), swaps=swaps, initials=abbreviations.learn(pairs))
+    initials = abbreviations.learn(pairs)
+    # An abbreviation claims what its phrase does, however often a style writes it.
+    formulas = {
+        style: [word for word in words if word not in initials[style].values()]
+        for style, words in fixed(pairs).items()
+    }
+    return Wording(_ordinary(pairs), formulas, swaps=swaps, initials=initials)
 
 
 def fixed(
