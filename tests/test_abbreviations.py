@@ -23,6 +23,11 @@ def test_initials_are_learned_for_the_style_that_writes_them_and_not_by_chance()
     assert found.fixed["short"] == []
 
 
+def test_a_headline_in_capitals_has_no_initials():
+    pairs = [(f"Mayor {i} was at the old pier.", f"MAYOR {i} ON TOP", "loud") for i in range(30)]
+    assert wording.learn(pairs).initials == {"loud": {}}
+
+
 def test_initials_are_offered_where_the_text_spells_them_out_and_the_style_counts():
     found = Wording(initials={"short": {"prime minister": "pm"}})
     texts = ["The Prime-Minister left.", "The prime minister left.", "A subprime minister left."]

@@ -43,6 +43,7 @@ def _of_one_style(pairs: list[tuple[str, str]]) -> dict[str, str]:
     shortened = collections.Counter(
         (phrase, short)
         for text, headline in pairs
+        if not headline.isupper()  # There, capitals mark no abbreviation.
         for short in sorted({*SHORT.findall(headline)} - {*SHORT.findall(text)})
         for phrase in sorted({_stored(phrase) for phrase in long_forms(short, text)})
     )
