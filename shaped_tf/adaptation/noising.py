@@ -142,7 +142,8 @@ class Noiser:
     def _aside(self, least: int, most: int) -> list[str]:
         """Takes a few words from another title."""
         rng = self._rng
-        other = [w for w in rng.choice(self._titles) if w.lower() not in {*self._house, *_BOUNDS}]
+        title = rng.choice(self._titles)
+        other = [w for w in title if w.lower() not in self._house and w not in _BOUNDS]
         size = rng.randint(least, most)
         start = rng.randint(0, max(len(other) - size, 0))
         return [rng.choice(_LINKS), *other[start : start + size]]

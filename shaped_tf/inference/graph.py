@@ -82,8 +82,7 @@ class Inference(tf.Module):
         tables = Tables.of(vocabulary, wording or Wording())
         self._grounding_tables = lambda: tables
         self._fixed = FixedWording(wording or Wording(), model.config.styles)
-        initials = lexicon.Initials(wording or Wording(), model.config.styles)
-        self._initials = lambda: initials
+        self._initials = lexicon.Initials(wording or Wording(), model.config.styles)
         swaps = lexicon.Swaps(wording.swaps if wording else ())
         self._swaps = lambda: swaps
         self._ranks = bool(reading and reading.ranking)
@@ -115,7 +114,7 @@ class Inference(tf.Module):
         return self._model().encode(source, given), pipeline.lengths(ids)
 
     def _offered_words(self, read: tf.Tensor, mixture: tf.Tensor) -> tf.Tensor:
-        added = Units.joined(self._fixed.of_rows(mixture), *self._initials().of_rows(read, mixture))
+        added = Units.joined(self._fixed.of_rows(mixture), *self._initials.of_rows(read, mixture))
         return lexicon.of_texts(read, added, self._swaps()).keys
 
     def _judge_headlines(
