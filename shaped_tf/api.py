@@ -139,14 +139,23 @@ def update(
     return cast(results.Update, updating.update(*folders, lessons, settings, started))
 
 
-def load(model: "Path | Headliner") -> "Headliner":
-    """Opens a model directory, an export, or a folder of exports (the newest version)."""
+def load(model: "Path | Headliner", precision: str | None = None) -> "Headliner":
+    """Opens a model directory, an export, or a folder of exports (the newest version).
+
+    With `precision="mixed_bfloat16"`, a pretrained model's directory searches faster on some CPUs.
+    """
+    return _load(model, precision)
+
+
+def _load(model: "Path | Headliner", precision: str | None, only_use: bool = False) -> "Headliner":
     if not isinstance(model, str | os.PathLike):
+        if precision:
+            raise ShapedError("This model is loaded already. Give precision to `load`.")
         return model
     runtime.start_tensorflow()
     from shaped_tf.inference import loading
 
-    return loading.load(model)
+    return loading.load(model, precision, only_use)
 
 
 def predict(
@@ -161,6 +170,7 @@ def predict(
     verifier: str | None = None,
     skip_bad: bool = False,
     output: Path | None = None,
+    precision: str | None = None,
     **options: Unpack[keywords.PredictKeywords],
 ) -> Iterator[tuple[Record, "Result"]]:
     """Streams each record of `input` with its headline. Options: `DecodeOptions` and `Fields`.
@@ -172,7 +182,7 @@ def predict(
     required = ("source", "target") if score_targets else ("source",)
     fields, files = Fields(**Fields.pick(options)), expand(input)
     file = OutputFile(output, files) if output else None
-    headliner = load(model)
+    headliner = _load(model, precision, only_use=True)
     records = read_records(files, _left_to(headliner, fields), required, skip_bad=skip_bad)
     from shaped_tf.inference.streaming import headline_records
     from shaped_tf.inference.titling import title
@@ -237,6 +247,7 @@ def evaluate(
     batch_size: int | None = None,
     verifier: str | None = None,
     plot: Path | None = None,
+    precision: str | None = None,
     **options: Unpack[keywords.EvaluateKeywords],
 ) -> results.Evaluation:
     """Scores `model` on `input`, or `predictions` against `references`.
@@ -261,9 +272,11 @@ def evaluate(
             from shaped_tf.evaluation import plot as picture
         picture.check_free(plot)
     if fields.strip_html or fields.lead_sentences:
-        fields = _left_to(model := load(model), fields)
-    records = inputs.read_pairs(input, fields, other_references)
-    headliner = load(model)
+        headliner = load(model, precision)
+        records = inputs.read_pairs(input, _left_to(headliner, fields), other_references)
+    else:  # A fault in the records is found sooner than a model loads.
+        records = inputs.read_pairs(input, fields, other_references)
+        headliner = load(model, precision)
     from shaped_tf.evaluation.scoring import score_model
     from shaped_tf.inference.streaming import warn_truncated
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from shaped_tf import api
 from shaped_tf.common import cli
-from shaped_tf.decoding.config import DecodeOptions
+from shaped_tf.decoding.config import PRECISION_HELP, PRECISIONS, DecodeOptions
 from shaped_tf.evaluation.config import EvaluateOptions
 from shaped_tf.records.record import Fields
 
@@ -32,6 +32,7 @@ def make_command() -> cli.Command:
     command.flag("verifier", "An entailment model that says which headlines are supported.")
     command.flag("plot", "An SVG file to write, of precision against coverage.")
     command.flag("batch_size", "Leads decoded together.", int, default=32)
+    command.flag("precision", PRECISION_HELP, choices=PRECISIONS)
     command.flag("output_format", "How to print.", default="table", choices=("table", "json"))
     command.options("Measures:", EvaluateOptions)
     command.options(

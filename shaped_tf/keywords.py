@@ -264,6 +264,7 @@ class ExportKeywords(DecodeKeywords, total=False):
     """The options of `export`."""
 
     weights: Literal["float32", "int8"] | None
+    precision: Literal["float32", "mixed_bfloat16"] | None
 
 
 class ServeKeywords(TypedDict, total=False):

@@ -11,6 +11,11 @@ MOST_SUGGESTIONS = 5
 MOST_STRENGTH = 5
 MOST_INCLUDED = 8
 MOST_EXCLUDED_BYTES = 2**17
+PRECISIONS = ("float32", "mixed_bfloat16")
+PRECISION_HELP = (
+    "Arithmetic in a pretrained model's search. float32, the default, is exact. mixed_bfloat16 is "
+    "faster on a CPU that has its instructions, and slower on any other."
+)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -22,6 +22,7 @@ from shaped_tf.inference.choosing import Chooser
 from shaped_tf.inference.phrasing import Phrasing
 from shaped_tf.inference.request import PENALTIES, REQUEST, SCALAR, STRINGS, TOKENS, WEIGHTS
 from shaped_tf.inference.stepper import ModelStepper
+from shaped_tf.layers import rounding
 from shaped_tf.models.prediction import Routes
 from shaped_tf.models.shaped import Encoded, Shaped
 from shaped_tf.reading.reader import MAX_BYTES, Reader, Reading
@@ -52,6 +53,8 @@ class Inference(tf.Module):
             them in another form.
         wording: What the model may add to a text's words. Without it, `grounded` does nothing.
         reading: What is done to a raw text first. Without it, texts are only made clean.
+        rounded: Whether search multiplies by a pretrained branch's matrices in bfloat16. Scoring
+            and classifying never do.
     """
 
     def __init__(
@@ -62,11 +65,13 @@ class Inference(tf.Module):
         weights: Callable[[], AbstractContextManager[Any]] = nullcontext,
         wording: Wording | None = None,
         reading: Reading | None = None,
+        rounded: bool = False,
     ) -> None:
         super().__init__()
         # Held in a closure: if TensorFlow tracked the Keras model, exports would store it twice.
         self._model = lambda: model
         self._weights = weights
+        self._rounded = rounded and model.shared.pretrained
         # Scoring pads every row to the longest headline, so one huge row must not set that.
         self._max_scored = 4 * model.config.max_target_length
         self._tokenizer = Tokenizer(vocabulary)
@@ -153,7 +158,7 @@ class Inference(tf.Module):
             order = Order(
                 settings["n_best"], settings["suggestions"], phrasing.topic, phrasing.label
             )
-        with self._weights():
+        with self._weights(), rounding.to_bfloat16(model.shared, self._rounded):
             encoded, lengths = self._encode(passage, given := mixing.normalized(style_weights))
             mixture = mixing.mixture(given, encoded, settings["min_style_weight"], model.config)
             pressing = tf.where(tf.reduce_any(given > 0, 1), settings["style_strength"] - 1, 0.0)

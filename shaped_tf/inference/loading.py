@@ -7,25 +7,35 @@ import tensorflow_text  # noqa: F401  It registers the operations that exports u
 
 from shaped_tf.common import storage
 from shaped_tf.common.errors import ShapedError
-from shaped_tf.inference import versions
+from shaped_tf.decoding.config import PRECISIONS
+from shaped_tf.inference import piecemeal, versions
 from shaped_tf.inference.headliner import Headliner
 
 
 def load_export(export: str) -> tuple[Any, dict[str, Any]]:
     """Loads one version folder, and its model card."""
     card = versions.read_card(export)
-    try:
+    with versions.damage_explained(export):
         return tf.saved_model.load(export), card
-    except Exception as error:  # A damaged SavedModel fails with nearly any type.
-        reason = (str(error).strip() or type(error).__name__).splitlines()[0]
-        raise ShapedError(f"{export} is damaged: {reason}") from error
 
 
-def load(path: storage.PathLike) -> Headliner:
-    """Opens a model directory, an export, or the newest version in a folder of exports."""
+def load(path: storage.PathLike, precision: str | None = None, only_use: bool = False) -> Headliner:
+    """Opens a model directory, an export, or the newest version in a folder of exports.
+
+    Args:
+        precision: That of a model directory's search, if not float32.
+        only_use: Whether it is opened for one job, which an export need not load whole for.
+    """
     if not storage.isdir(path):
         raise ShapedError(f"{path}: no such directory.")
+    if precision not in (None, *PRECISIONS):
+        raise ShapedError(f"precision must be {' or '.join(PRECISIONS)}, not {precision!r}.")
     if export := versions.find_export(path):
+        if precision:
+            raise ShapedError(f"{path} is an export, whose precision was chosen when it was made.")
+        if only_use:
+            card = versions.read_card(export)
+            return Headliner(piecemeal.Functions(export), card)
         loaded, card = load_export(export)
         return Headliner(loaded.inference, card, owner=loaded)
     from shaped_tf.inference.graph import Inference  # An export has no need of Keras.
@@ -35,6 +45,12 @@ def load(path: storage.PathLike) -> Headliner:
 
     trained = directory.load(path)
     model, vocabulary, known_words, card = trained
-    wording = wording_of(path, trained)
-    graph = Inference(model, vocabulary, known_words, wording=wording, reading=Reading.read(path))
+    graph = Inference(
+        model,
+        vocabulary,
+        known_words,
+        wording=wording_of(path, trained),
+        reading=Reading.read(path),
+        rounded=precision == "mixed_bfloat16",
+    )
     return Headliner(graph, card)

@@ -104,6 +104,9 @@ def generate(
     settings |= {name: tf.fill(tf.shape(text), values[name]) for name in _CONTROLS}
     settings |= controls or {}
     find = functions.search if beam else functions.sample
+    is_plain = not (needs_beam or options.exclude or options.max_chars)
+    if beam and is_plain and _is_free(max_chars, prefix):
+        find = getattr(functions, "plain_search", find)
     known = find.input_signature[-1]  # An export of an earlier release has fewer.
     if "include" not in known and (needs_beam or options.exclude):
         raise ShapedError(
@@ -111,9 +114,6 @@ def generate(
             "Export its model again."
         )
     settings = {name: settings[name] for name in known}
-    is_plain = not (needs_beam or options.exclude or options.max_chars)
-    if beam and is_plain and _is_free(max_chars, prefix):
-        find = getattr(functions, "plain_search", find)
     if max_chars is None:
         max_chars = tf.fill(tf.shape(text), options.max_chars)
     if prefix is None:

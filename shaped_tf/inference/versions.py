@@ -1,5 +1,7 @@
 """An export on disk: its version folders and its model card."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 from shaped_tf.common import storage
@@ -34,3 +36,13 @@ def read_card(export: str) -> dict[str, Any]:
     card = storage.read_json(path)
     storage.check_version(card, FORMAT_VERSION, path)
     return card
+
+
+@contextlib.contextmanager
+def damage_explained(export: str) -> Iterator[None]:
+    """Blames an export for what goes wrong in loading it."""
+    try:
+        yield
+    except Exception as error:  # A damaged SavedModel fails with nearly any type.
+        reason = (str(error).strip() or type(error).__name__).splitlines()[0]
+        raise ShapedError(f"{export} is damaged: {reason}") from error

@@ -7,6 +7,9 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+Multiply = Callable[..., tf.Tensor]
+"""`tf.matmul`, or a quicker way to do it in a decoding step."""
+
 
 class ConfiguredLayer(keras.layers.Layer):
     """A layer that keeps each constructor argument as an attribute of the same name.
@@ -66,9 +69,18 @@ def frozen(dense: keras.layers.Dense) -> Callable[[tf.Tensor], tf.Tensor]:
     return apply
 
 
+def small_products(a: tf.Tensor, b: tf.Tensor, transpose_b: bool = False) -> tf.Tensor:
+    """Does `tf.matmul` for the batches of small matrices in a decoding step.
+
+    oneDNN would compile a kernel for each new shape, which takes ten times as long as the product,
+    and rows and lengths seldom recur. It does not take over this version of the operation.
+    """
+    return tf.raw_ops.BatchMatMulV3(x=a, y=b, Tout=a.dtype, adj_y=transpose_b)
+
+
 def weighted_sums(weights: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
     """Multiplies `[rows, beams, length]` weights by `[rows, 1, length, width]` values.
 
     For so few beams, a product for each is several times quicker than one for each row.
     """
-    return tf.squeeze(tf.matmul(tf.expand_dims(weights, 2), values), 2)
+    return tf.squeeze(small_products(tf.expand_dims(weights, 2), values), 2)

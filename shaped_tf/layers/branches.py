@@ -23,6 +23,8 @@ class Branches(ConfiguredLayer):
             Both widths must then be that of the embeddings.
         pretrained: Whether its weights, and the embeddings, start from another model's.
         exemplars_per_style: How many leads of each style it can encode when training ends.
+        length_multiple: Training pads texts up to a multiple of this, so that shapes recur. It
+            suits a branch that skips padding.
     """
 
     memory_width: int
@@ -30,6 +32,7 @@ class Branches(ConfiguredLayer):
     stacked = False
     pretrained = False
     exemplars_per_style = 512
+    length_multiple = 1
 
     def encode(
         self, inputs: tf.Tensor, lengths: tf.Tensor, seed: tf.Tensor | None
@@ -51,6 +54,12 @@ class Branches(ConfiguredLayer):
             `[rows, time, output_width]`.
         """
         raise NotImplementedError
+
+    def decode_within(
+        self, inputs: tf.Tensor, lengths: tf.Tensor, state: Any, seed: tf.Tensor | None
+    ) -> tf.Tensor:
+        """Does the shared branch's `decode`, and may skip what lies past `[rows]` lengths."""
+        return self.decode(inputs, state, None, seed)
 
     def start(self, state: Any, beams: tf.Tensor) -> Any:
         """Makes the state of a `BranchStep` from `[rows, ...]` first states."""

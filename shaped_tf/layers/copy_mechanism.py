@@ -6,7 +6,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from shaped_tf.layers.base import ConfiguredLayer, frozen, weighted_sums
+from shaped_tf.layers.base import ConfiguredLayer, frozen, small_products, weighted_sums
 
 CUES = 7
 
@@ -142,7 +142,7 @@ class CopyStep:
             states: `[hypotheses, state_width]`.
             cues: `[hypotheses, CUES, length]`.
         """
-        return tf.matmul(tf.expand_dims(self._cue_weights(states), 1), cues)
+        return small_products(tf.expand_dims(self._cue_weights(states), 1), cues)
 
     def decide(
         self, hidden: tf.Tensor, attention: tf.Tensor, cues: tf.Tensor
@@ -154,7 +154,7 @@ class CopyStep:
             attention: `[hypotheses, 1, length]`.
             cues: `[hypotheses, CUES, length]`.
         """
-        attended_cues = tf.reshape(tf.matmul(attention, cues, transpose_b=True), [-1, CUES])
+        attended_cues = tf.reshape(small_products(attention, cues, transpose_b=True), [-1, CUES])
         inputs = tf.concat([hidden, attended_cues], axis=1)
         return self._gate(inputs), self._state_forms(inputs)
 

@@ -6,7 +6,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from shaped_tf.layers.base import ConfiguredLayer
+from shaped_tf.layers.base import ConfiguredLayer, Multiply
 
 _UNITS = 96
 
@@ -66,7 +66,9 @@ class StyleAdapter(ConfiguredLayer):
     def call(self, hidden: tf.Tensor, states: tf.Tensor, style: tf.Tensor) -> tf.Tensor:
         return self.corrector(style)(hidden, states)
 
-    def corrector(self, style: tf.Tensor) -> Callable[[tf.Tensor, tf.Tensor], tf.Tensor]:
+    def corrector(
+        self, style: tf.Tensor, multiply: Multiply = tf.matmul
+    ) -> Callable[[tf.Tensor, tf.Tensor], tf.Tensor]:
         """Prepares `call` for some routes."""
         down, up, bias = (
             tf.gather(_after_zeros(self._cast(weight)), self.place(style))
@@ -74,8 +76,8 @@ class StyleAdapter(ConfiguredLayer):
         )
 
         def correct(hidden: tf.Tensor, states: tf.Tensor) -> tf.Tensor:
-            inner = tf.nn.relu(tf.matmul(tf.concat([hidden, states], axis=2), down) + bias)
-            return hidden + tf.matmul(inner, up)
+            inner = tf.nn.relu(multiply(tf.concat([hidden, states], axis=2), down) + bias)
+            return hidden + multiply(inner, up)
 
         return correct
 

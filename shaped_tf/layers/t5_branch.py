@@ -1,5 +1,6 @@
 """A pretrained T5 as the shared branch."""
 
+import functools
 import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -7,11 +8,16 @@ from typing import Any, NamedTuple
 import keras
 import tensorflow as tf
 
+from shaped_tf.layers import rounding
 from shaped_tf.layers.base import dropout
 from shaped_tf.layers.branches import Branches, BranchStep
+from shaped_tf.layers.t5 import stack
+from shaped_tf.layers.t5.packing import MASKED, POSITIONS, Packing
+from shaped_tf.layers.t5.parts import Block, Norm
+from shaped_tf.layers.t5.step import Cached, Step
 
-Cache = list[tuple[tf.Tensor, tf.Tensor]]
-"""Each decoder layer's keys and values, `[..., heads, positions, head_width]`."""
+Cache = list[Cached]
+"""Each decoder layer's keys and values."""
 _ACTIVATIONS = {"relu": "relu", "gelu": lambda x: tf.nn.gelu(x, approximate=True)}
 
 
@@ -38,6 +44,7 @@ class T5Branch(Branches):
     stacked = True
     pretrained = True
     exemplars_per_style = 128  # Its encoder is some thirty times as slow as the GRU's.
+    length_multiple = POSITIONS
 
     def __init__(
         self, architecture: Mapping[str, Any], dropout_rate: float = 0.0, **kwargs: Any
@@ -63,11 +70,6 @@ class T5Branch(Branches):
             backbone.decoder_transformer_layers,
             backbone.decoder_layer_norm,
         )
-        # Or Keras warns that the attention's own `mask` argument is not passed on.
-        for layer in (*self.encoder, *self.decoder):
-            layer.self_attention.supports_masking = True
-        for layer in self.decoder:
-            layer.cross_attention.supports_masking = True
         for name, variable in self._named_weights():
             variable._path = f"{self.name}/{name}"  # Keras's own have counters that vary.
         self._finish()
@@ -88,40 +90,61 @@ class T5Branch(Branches):
                         yield f"{prefix}.{kind}.{name}.weight", dense.kernel
 
     def call(self, inputs: tf.Tensor, lengths: tf.Tensor, seed: tf.Tensor | None = None) -> Any:
-        mask = tf.sequence_mask(lengths, tf.shape(inputs)[1], tf.int32)[:, None]
-        memory = self.encoder_norm(self._stack(self.encoder, inputs, seed, 0, attention_mask=mask))
-        cache = [
-            tuple(self._heads(project(memory)) for project in (a.key_projector, a.value_projector))
-            for a in (layer.cross_attention for layer in self.decoder)
-        ]
-        return tf.nest.map_structure(lambda x: x[None], (memory, Source(memory, mask, cache)))
+        packing = self._packing(lengths, inputs)
+        bias = _position_bias(self.encoder, packing.length, packing.length) + packing.bias
+        hidden = self._stack(self.encoder, inputs, packing, bias, None, seed)
+        memory = stack.Memory(Norm.of(self.encoder_norm)(hidden), packing)
+        blocks = self._blocks(self.decoder)
+        cache = [memory.keys_and_values(block.cross) for block in blocks if block.cross]
+        outputs = self._cast(packing.unpack(memory.values))
+        mask = tf.sequence_mask(lengths, packing.length, tf.int32)[:, None]
+        return tf.nest.map_structure(lambda x: x[None], (outputs, Source(outputs, mask, cache)))
 
     def decode(
         self, inputs: tf.Tensor, state: Source, branch: tf.Tensor | None, seed: tf.Tensor | None
     ) -> tf.Tensor:
-        reading = {"encoder_hidden_states": state.memory, "encoder_attention_mask": state.mask}
-        first_site = len(self.encoder)
-        hidden = self._stack(
-            self.decoder, inputs, seed, first_site, use_causal_mask=True, **reading
-        )
-        return self.decoder_norm(hidden)
+        rows, length, _ = tf.unstack(tf.shape(inputs), 3)
+        return self.decode_within(inputs, tf.fill([rows], length), state, seed)
+
+    def decode_within(
+        self, inputs: tf.Tensor, lengths: tf.Tensor, state: Source, seed: tf.Tensor | None
+    ) -> tf.Tensor:
+        source = self._source_packing(state)
+        memory = stack.Memory(source.pack(state.memory), source)
+        packing = self._packing(lengths, inputs)
+        position = tf.range(packing.length)
+        bias = _position_bias(self.decoder, packing.length, packing.length)
+        bias += tf.where(position <= position[:, None], 0.0, MASKED)
+        hidden = self._stack(self.decoder, inputs, packing, bias, memory, seed)
+        return self._cast(packing.unpack(Norm.of(self.decoder_norm)(hidden)))
+
+    def _packing(self, lengths: tf.Tensor, padded: tf.Tensor) -> Packing:
+        return Packing(lengths, tf.shape(padded)[1], self.architecture["num_heads"])
+
+    def _source_packing(self, state: Source) -> Packing:
+        return self._packing(tf.reduce_sum(state.mask, axis=[1, 2]), state.memory)
+
+    def _blocks(self, layers: list[Any]) -> list[Block]:
+        read = functools.partial(rounding.read, dtype=self.compute_dtype)
+        return [Block.of(layer, read) for layer in layers]
 
     def _stack(
-        self, layers: list[Any], hidden: tf.Tensor, seed: tf.Tensor | None, site: int, **given: Any
+        self,
+        layers: list[Any],
+        inputs: tf.Tensor,
+        packing: Packing,
+        bias: tf.Tensor,
+        memory: stack.Memory | None,
+        seed: tf.Tensor | None,
     ) -> tf.Tensor:
-        bias = None
-        for i, layer in enumerate(layers):
-            output, bias = layer(hidden, position_bias=bias, **given)
+        hidden = tf.cast(packing.pack(inputs), tf.float32)
+        first_site = len(self.encoder) if memory else 0
+        for site, block in enumerate(self._blocks(layers), first_site):
+            output = stack.run(block, hidden, packing, bias, memory)
             if seed is not None and self.dropout_rate:
-                output = hidden + dropout(output - hidden, self.dropout_rate, seed, site + i)
+                output = hidden + dropout(output - hidden, self.dropout_rate, seed, site)
             hidden = output
         return hidden
-
-    def _heads(self, values: tf.Tensor) -> tf.Tensor:
-        """Makes `[rows, count, any]` into `[rows, heads, count, head_width]`."""
-        heads, width = self.architecture["num_heads"], self.architecture["key_value_dim"]
-        shape = [tf.shape(values)[0], tf.shape(values)[1], heads, width]
-        return tf.transpose(tf.reshape(values, shape), [0, 2, 1, 3])
 
     def start(self, state: Source, beams: tf.Tensor) -> Cache:
         heads, width = self.architecture["num_heads"], self.architecture["key_value_dim"]
@@ -130,53 +153,28 @@ class T5Branch(Branches):
         return [(empty, empty) for _ in self.decoder]
 
     def stepper(self, state: Source, branch: tf.Tensor | None, beams: tf.Tensor) -> BranchStep:
-        """Differs from the backbone's cached call, which needs XLA, in two more ways.
-
-        The cache holds only the tokens written, and a row's beams share the source's.
-        """
-        heads, width = self.architecture["num_heads"], self.architecture["key_value_dim"]
-        padding = tf.where(state.mask[:, None] > 0, 0.0, -1e9)
-        positions = self.decoder[0].self_attention
-
-        def attend(query: tf.Tensor, cached: tuple[tf.Tensor, ...], bias: tf.Tensor) -> tf.Tensor:
-            scores = tf.matmul(query, cached[0], transpose_b=True) + bias
-            return tf.matmul(tf.nn.softmax(scores), cached[1])
-
-        def own(layer: Any, x: tf.Tensor, cached: Any, bias: tf.Tensor) -> tuple[tf.Tensor, Any]:
-            query, *new = (
-                tf.reshape(_linear(dense, x), [-1, beams, heads, 1, width])
-                for dense in (layer.query_projector, layer.key_projector, layer.value_projector)
-            )
-            cached = tuple(tf.concat(pair, axis=3) for pair in zip(cached, new, strict=True))
-            return _linear(layer.output_projector, attend(query, cached, bias)), cached
-
-        def cross(layer: Any, x: tf.Tensor, cached: Any) -> tf.Tensor:
-            query = tf.reshape(_linear(layer.query_projector, x), [-1, beams, heads, width])
-            found = attend(tf.transpose(query, [0, 2, 1, 3]), cached, padding)
-            return _linear(layer.output_projector, tf.transpose(found, [0, 2, 1, 3]))
+        padding = self._source_packing(state).bias
+        sources = zip(self._blocks(self.decoder), state.cache, strict=True)
+        layers = [Step(block, source, padding, beams) for block, source in sources]
+        norm = Norm.of(self.decoder_norm)
 
         def step(inputs: tf.Tensor, cache: Cache) -> tuple[tf.Tensor, Cache]:
             written = tf.shape(cache[0][0])[3]
-            bias = positions.compute_bias(1, written + 1, written)
-            x, grown = tf.reshape(inputs, [-1, self.output_width]), []
-            for layer, cached, source in zip(self.decoder, cache, state.cache, strict=True):
-                normal = layer.self_attention_layer_norm(x)
-                found, cached = own(layer.self_attention, normal, cached, bias)
-                x += found
-                x += cross(layer.cross_attention, layer.cross_attention_layer_norm(x), source)
-                inner = layer.input_projector(normal := layer.layer_norm(x))
-                if layer.use_gated_activation:
-                    inner *= layer.gate_projector(normal)
-                x += layer.output_projector(inner)
+            bias = _position_bias(self.decoder, 1, written + 1, first_query=written)
+            hidden, grown = tf.reshape(inputs, [-1, self.output_width]), []
+            for layer, cached in zip(layers, cache, strict=True):
+                hidden, cached = layer(hidden, cached, bias)
                 grown.append(cached)
-            return tf.reshape(self.decoder_norm(x), [-1, beams, self.output_width]), grown
+            return tf.reshape(norm(hidden), [-1, beams, self.output_width]), grown
 
         return step
 
 
-def _linear(dense: keras.layers.Dense, inputs: tf.Tensor) -> tf.Tensor:
-    """Multiplies inputs of any shape whose last axes make up the kernel's rows."""
-    return tf.matmul(tf.reshape(inputs, [-1, dense.kernel.shape[0]]), dense.kernel.value)
+def _position_bias(
+    layers: list[Any], queries: tf.Tensor | int, keys: tf.Tensor, first_query: tf.Tensor | int = 0
+) -> tf.Tensor:
+    """Gives what every layer of a stack adds to its scores, `[1, heads, queries, keys]`."""
+    return tf.cast(layers[0].self_attention.compute_bias(queries, keys, first_query), tf.float32)
 
 
 def _sublayers(layer: Any) -> Iterator[tuple[str, Any, dict[str, Any]]]:

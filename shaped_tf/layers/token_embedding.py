@@ -40,6 +40,8 @@ class TokenEmbedding(ConfiguredLayer):
         )
         with keras.name_scope(self.name):
             self.table.build(None)
+        # Keras would cast the whole table to the compute type, to read a few of its rows.
+        self.table.embeddings._autocast = False
         self.form_table = self.add_weight(
             (forms, width), keras.initializers.RandomNormal(stddev=0.25 * width**-0.5), name="forms"
         )
@@ -48,7 +50,10 @@ class TokenEmbedding(ConfiguredLayer):
     def call(self, ids: tf.Tensor) -> tf.Tensor:
         forms = tf.gather(self._cast(self.form_table), ids % self.forms)
         # The table is small enough to give logits near 0; inputs are scaled back up.
-        return (self.table(ids // self.forms) + forms) * self.width**0.5
+        # Once a variable has been gathered from, TensorFlow copies it whole for every other read.
+        table = tf.convert_to_tensor(self.table.embeddings.value)
+        pieces = self._cast(tf.gather(table, ids // self.forms))
+        return (pieces + forms) * self.width**0.5
 
     def projection(self) -> tf.Tensor:
         """Gives the table as the output projection, `[pieces, width]`."""

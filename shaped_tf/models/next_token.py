@@ -9,6 +9,7 @@ from shaped_tf.models.config import ModelConfig
 from shaped_tf.models.prediction import FormBias, Prediction, Routes
 
 _BLOCK = 32
+_NEVER = -1e30
 
 
 class Contenders(NamedTuple):
@@ -35,8 +36,15 @@ class Contenders(NamedTuple):
         rows, missing = projection.shape[0], -projection.shape[1] % _BLOCK
         if not missing:
             return projection
-        never = tf.constant([[0.0] * missing] * (rows - 1) + [[-1e30] * missing])
+        never = tf.constant([[0.0] * missing] * (rows - 1) + [[_NEVER] * missing])
         return tf.concat([projection, never], axis=1)
+
+    @staticmethod
+    def rows_in_blocks(table: tf.Tensor, bias: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Does the same to a `[pieces, width]` table and its bias."""
+        missing = -table.shape[0] % _BLOCK
+        never = tf.fill([missing], _NEVER)
+        return tf.pad(table, [[0, missing], [0, 0]]), tf.concat([bias, never], axis=0)
 
     @classmethod
     def of(

@@ -55,6 +55,16 @@ def share_of(batch: Batch, index: tf.Tensor | int, count: int) -> dict[str, tf.T
     return trimmed({name: rows(batch[name]) for name in ("source", "target", "style")})
 
 
+def _padded(batch: dict[str, tf.Tensor], multiple: int) -> dict[str, tf.Tensor]:
+    """Pads the texts' lengths up to a multiple."""
+    if multiple == 1:
+        return batch
+    return batch | {
+        name: tf.pad(batch[name], [[0, 0], [0, -tf.shape(batch[name])[1] % multiple]])
+        for name in ("source", "target")
+    }
+
+
 def gradients(
     model: "Shaped", batch: Batch, pairs: tf.Tensor, seed: tf.Tensor
 ) -> tuple[list[tf.Tensor], Figures]:
@@ -69,7 +79,8 @@ def gradients(
         state = list(zip(variables, weights, strict=True))
         with tf.GradientTape(watch_accessed_variables=False) as tape, keras.StatelessScope(state):
             tape.watch(weights)
-            figures = pair_figures(model, share_of(batch, index, slices), fold(seed, index))
+            share = _padded(share_of(batch, index, slices), model.shared.length_multiple)
+            figures = pair_figures(model, share, fold(seed, index))
             sums = {name: tf.reduce_sum(values) for name, values in figures.items()}
             loss = sums["loss"] * scale
         found = tape.gradient(loss, weights, unconnected_gradients="zero")

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from shaped_tf.layers.base import small_products
+
 
 class Routes(NamedTuple):
     """The (row, style) pairs that the private decoders run, ordered by row. All `[routes]`.
@@ -132,10 +134,10 @@ class Prediction(NamedTuple):
         _, state_forms, source_forms, source_pieces = self.pointer
         # softmax(a + b) = softmax(a) * softmax(b) / their dot product, which saves making a tensor
         # of [routes, queries, length, forms].
-        normalizer = tf.matmul(state_forms, source_forms, transpose_b=True)
+        normalizer = small_products(state_forms, source_forms, transpose_b=True)
         shares = self.copy_shares() / tf.maximum(normalizer, 1e-15)
         holds = tf.cast(tf.equal(pieces[..., None], source_pieces[:, None, None]), tf.float32)
         shape = tf.shape(holds)
         copied = tf.reshape(holds * shares[:, :, None], [shape[0], shape[1] * shape[2], shape[3]])
-        copied = tf.reshape(tf.matmul(copied, source_forms), tf.shape(probs))
+        copied = tf.reshape(small_products(copied, source_forms), tf.shape(probs))
         return probs + copied * state_forms[:, :, None]

@@ -10,9 +10,9 @@ import tensorflow as tf
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.data import pipeline
 from shaped_tf.decoding.search import TINY
-from shaped_tf.layers import tied_softmax
+from shaped_tf.layers import tied_softmax, wide_softmax
 from shaped_tf.layers.additive_attention import AdditiveAttention
-from shaped_tf.layers.base import dropout, fold
+from shaped_tf.layers.base import Multiply, dropout, fold
 from shaped_tf.layers.branches import Branches
 from shaped_tf.layers.copy_mechanism import CopyMechanism
 from shaped_tf.layers.gru.branches import GRUBranches
@@ -283,12 +283,16 @@ class Shaped(keras.Model):
             source_forms=source_forms,
         )
 
-    def corrector(self, style: tf.Tensor) -> Callable[[tf.Tensor, tf.Tensor], tf.Tensor]:
+    def corrector(
+        self, style: tf.Tensor, multiply: Multiply = tf.matmul
+    ) -> Callable[[tf.Tensor, tf.Tensor], tf.Tensor]:
         """Prepares the last step from the output network to the projection, for `[routes]`.
 
         The function maps that network's result and the decoders' states, `[routes, queries, any]`.
         """
-        adapt = self.adapter.corrector(style) if self.adapter else lambda hidden, _: hidden
+        adapt = (
+            self.adapter.corrector(style, multiply) if self.adapter else lambda hidden, _: hidden
+        )
         return lambda hidden, states: adapt(self.shared.add_prediction(hidden, states), states)
 
     def decode(
@@ -317,7 +321,8 @@ class Shaped(keras.Model):
             inputs += room
 
         with_style = joined(inputs, context.style_vector)
-        states = self.shared.decode(with_style, context.shared_state, None, fold(seed, 5))
+        lengths = tf.maximum(pipeline.lengths(previous), 1)
+        states = self.shared.decode_within(with_style, lengths, context.shared_state, fold(seed, 5))
         if self.private is not None:
             inputs = self.shared.private_inputs(inputs, states)
             own = self.private.decode(
@@ -362,6 +367,7 @@ class Shaped(keras.Model):
         context = self.route(encoded, routes, seed)
         routes = context.routes
         previous = tf.pad(target[:, :-1], [[0, 0], [1, 0]], constant_values=tokens.START * forms)
+        previous = tf.where(target == tokens.PAD, tokens.PAD, previous)  # Nothing follows END.
         prediction = self.decode(context, previous, seed, max_chars)
 
         wanted = routes.spread(target)
@@ -369,7 +375,8 @@ class Shaped(keras.Model):
         pieces = tf.gather(tf.reshape(wanted // forms, [-1]), real[:, 0])
         hidden = tf.gather(_merged(prediction.hidden), real[:, 0])
         projection, training = self.projection(), seed is not None
-        log_softmax = tied_softmax.log_softmax_at(hidden, *projection, pieces, training)  # Eq. 14
+        softmax = wide_softmax if self.shared.pretrained else tied_softmax
+        log_softmax = softmax.log_softmax_at(hidden, *projection, pieces, training)  # Eq. 14
 
         def padded(values: tf.Tensor) -> tf.Tensor:
             return tf.reshape(tf.scatter_nd(real, values, [tf.size(wanted)]), tf.shape(wanted))

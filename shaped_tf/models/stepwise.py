@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from shaped_tf.layers import tied_softmax
+from shaped_tf.layers import rounding, tied_softmax, wide_softmax
+from shaped_tf.layers.base import weighted_sums
 from shaped_tf.layers.copy_mechanism import CUES, CopyStep
 from shaped_tf.layers.style_input import joined
 from shaped_tf.models.next_token import Contenders, NextToken
@@ -40,7 +41,7 @@ class Stepwise:
         self.routes = context.routes
         self._values = model.output_network.values(context.memory)
         self._readable = model.copier.readable(context.shared_memory) if model.copier else None
-        self._projection = Contenders.in_blocks(tied_softmax.projection(*model.projection()))
+        self._softmax = _softmax(model)
 
     def start(self, beams: tf.Tensor, max_chars: tf.Tensor | None = None) -> State:
         """Gives the state before the first token, with `[rows]` limits to plan for."""
@@ -70,7 +71,7 @@ class Stepwise:
         def step(previous: tf.Tensor, state: State) -> tuple[NextToken, State]:
             outputs, state = decode(previous, state)
             hidden, prediction = predict(outputs, state.cues)
-            softmax = tied_softmax.exponentials(hidden, self._projection)  # Eq. 14
+            softmax = self._softmax(hidden)  # Eq. 14
             return NextToken(prediction, routes, contenders, *softmax, form_bias), state
 
         return step, routes
@@ -127,7 +128,8 @@ class Stepwise:
         keys, padding_bias = tf.gather(context.keys, kept), tf.gather(context.padding_bias, kept)
         attend = model.attention.stepper(keys, padding_bias, beams)
         network = model.output_network.stepper(tf.gather(self._values, kept), state_width)
-        form_logits, correct = model.output_network.form_stepper(), model.corrector(routes.style)
+        form_logits = model.output_network.form_stepper()
+        correct = model.corrector(routes.style, lambda x, kernel: weighted_sums(x, kernel[:, None]))
         if copy:
             source_forms, source = tf.gather(context.source_forms, kept), routes.spread(source)
 
@@ -154,3 +156,16 @@ class Stepwise:
             return flat_hidden, Prediction(hidden, forms, attention, pointer)
 
         return predict
+
+
+def _softmax(model: Shaped) -> Callable[[tf.Tensor], tuple[tf.Tensor, tf.Tensor]]:
+    """Prepares the way from `[hypotheses, width]` to the softmax's numerators and their totals."""
+    table, bias = model.projection()
+    if not model.shared.pretrained:
+        projection = Contenders.in_blocks(tied_softmax.projection(table, bias))
+        return lambda hidden: tied_softmax.exponentials(hidden, projection)
+    table, bias = Contenders.rows_in_blocks(rounding.if_active(table), bias)
+    return lambda hidden: (
+        wide_softmax.probabilities(hidden, table, bias),
+        tf.ones_like(hidden[:, :1]),
+    )

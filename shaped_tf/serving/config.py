@@ -3,19 +3,21 @@
 import dataclasses
 
 from shaped_tf.common.options import Options, option
+from shaped_tf.decoding.config import PRECISION_HELP, PRECISIONS
 
 TOKEN_VARIABLE = "SHAPED_TF_AUTH_TOKEN"
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ExportOptions(Options):
-    """How weights are stored."""
+    """How weights are stored and multiplied."""
 
     weights: str = option(
         "float32",
         "int8 stores the matrices in a quarter of the space.",
         choices=("float32", "int8"),
     )
+    precision: str = option("float32", PRECISION_HELP, choices=PRECISIONS)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

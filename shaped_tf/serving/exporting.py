@@ -39,7 +39,10 @@ def export(
 
     root = tf.Module()
     graph = functools.partial(
-        Inference, wording=wording_of(model_dir, trained), reading=Reading.read(model_dir)
+        Inference,
+        wording=wording_of(model_dir, trained),
+        reading=Reading.read(model_dir),
+        rounded=options.precision != "float32",
     )
     if options.weights == "int8":
         root.weights = QuantizedWeights(model)
@@ -53,6 +56,7 @@ def export(
         "format_version": versions.FORMAT_VERSION,
         "styles": list(model.config.styles),
         "weights": options.weights,
+        "precision": options.precision,
         "shaped_tf": shaped_tf.__version__,
         "tensorflow": tf.__version__,
     }

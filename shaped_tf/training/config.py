@@ -59,7 +59,8 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 PRETRAINED: dict[str, Any] = {
     "batch_size": 32,
-    "learning_rate": 0.003,
+    "tune": "decoder",
+    "learning_rate": 0.005,
     "warmup_steps": 20,
     "averaging": 0.97,
     "min_support": 0.75,

@@ -67,14 +67,19 @@ class Learner:
         self.optimizer.iterations.assign(checkpoint.state.step)
 
     def snapshot(self) -> storage.Arrays:
-        """Copies the weights and the optimizer's state."""
+        """Gives the weights and the optimizer's state as they stand, in read-only arrays."""
         variables = self._weights | self.optimizer.named_state()
-        return {name: np.asarray(variable.numpy()) for name, variable in variables.items()}
+        return {name: _view(variable) for name, variable in variables.items()}
 
     def weights_to_keep(self, snapshot: storage.Arrays) -> storage.Arrays:
         """Picks the averaged weights out of a snapshot, or the plain ones if there are none."""
         prefix = _AVERAGE if self.optimizer.iterations.numpy() else ""  # Averages start at 0.
         return {name: snapshot.get(prefix + name, snapshot[name]) for name in self._weights}
+
+
+def _view(variable: keras.Variable) -> np.ndarray:
+    """Shares a variable's memory. A step that would change it meanwhile makes a copy."""
+    return np.asarray(memoryview(tf.convert_to_tensor(variable.value)))
 
 
 def _threads(batch_size: int, strategy: tf.distribute.Strategy) -> int:

@@ -51,6 +51,7 @@ class ModelSaver:
         if pairs:
             self._validator = Validator(data, words, self._card, pairs, wording, selection)
         self._best_written: Written = []
+        self._validator_has_best = False
         self._card.write(model_dir)
         checkpoints.open_directory(model_dir)
         directory.write_vocabulary(model_dir, data.vocabulary, words)
@@ -100,7 +101,8 @@ class ModelSaver:
         """Stores the kept weights' exemplars and length penalties, unless they are there."""
         validator, card, data = self._validator, self._card, self._origin.data
         model = validator.model if validator else Shaped(card.config, dtype="float32")
-        directory.read_weights(model, self._model_dir)
+        if not self._validator_has_best:
+            directory.read_weights(model, self._model_dir)
         if card.step == 0:
             logger.warning("Training did not beat the starting weights, so they are the model's.")
         drawn = storage.exists(storage.join(self._model_dir, exemplars.FILE))
@@ -139,6 +141,7 @@ class ModelSaver:
         validator.load(weights)
         validation = self._validate(validator, state.step, deadline)
         better = is_better(validation.overall, state.best, self._options.best_metric)
+        self._validator_has_best = better
         state.validated_step = state.step
         state.stale_validations = 0 if better else state.stale_validations + 1
         if better:

@@ -76,7 +76,10 @@ class Validator:
         self._card = ModelCard.of(card)
         config = self._card.config
         self.model = Shaped(config, dtype="float32")
-        self._inference = Inference(self.model, data.vocabulary, words, wording=wording)
+        rounded = self._card.training.get("precision") == "mixed_bfloat16"
+        self._inference = Inference(
+            self.model, data.vocabulary, words, wording=wording, rounded=rounded
+        )
         self._figures = tf.function(
             lambda batch: objective.pair_figures(self.model, batch),
             [pipeline.BATCH_SPEC],

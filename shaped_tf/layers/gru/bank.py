@@ -6,7 +6,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from shaped_tf.layers.base import ConfiguredLayer
+from shaped_tf.layers.base import ConfiguredLayer, small_products
 from shaped_tf.layers.gru import cudnn
 from shaped_tf.layers.gru.scan import gru_cell, gru_scan
 
@@ -107,8 +107,8 @@ class GRUBank(ConfiguredLayer):
         kernel, candidate_bias = kernel[:, 0], tf.tile(candidate_bias, [1, batch, 1])
 
         def step(inputs: tf.Tensor, state: tf.Tensor) -> tf.Tensor:
-            gates = tf.split(tf.matmul(inputs, kernel) + input_bias, 3, axis=2)
-            return gru_cell(gates, state, recurrent, candidate_bias)[0]
+            gates = tf.split(small_products(inputs, kernel) + input_bias, 3, axis=2)
+            return gru_cell(gates, state, recurrent, candidate_bias, small_products)[0]
 
         return step
 

@@ -15,9 +15,15 @@ from typing import Any
 
 import tensorflow as tf
 
+from shaped_tf.layers.base import Multiply
+
 
 def gru_cell(
-    inputs: list[tf.Tensor], state: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor
+    inputs: list[tf.Tensor],
+    state: tf.Tensor,
+    kernel: tf.Tensor,
+    bias: tf.Tensor,
+    multiply: Multiply = tf.matmul,
 ) -> tuple[tf.Tensor, list[tf.Tensor]]:
     """Takes one step of `n` GRUs, and gives the new state and what its gradient needs.
 
@@ -28,7 +34,7 @@ def gru_cell(
         bias: `[n, batch, units]`, the `b` above. Broadcasting it in every step would be slower.
     """
     x_z, x_r, x_c = inputs
-    h_z, h_r, h_c = tf.split(tf.matmul(state, kernel), 3, axis=2)
+    h_z, h_r, h_c = tf.split(multiply(state, kernel), 3, axis=2)
     z = tf.sigmoid(x_z + h_z)
     r = tf.sigmoid(x_r + h_r)
     reset = r * (h_c + bias)
