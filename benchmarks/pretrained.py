@@ -6,6 +6,7 @@ compare: our --predictions for --input against those of the baseline in --output
 speed: headlines a second at beam 4, for --model and for the baseline in --output_dir.
 """
 
+import collections
 import itertools
 import os
 import random
@@ -26,6 +27,7 @@ from shaped_tf.records.readers import read_records
 from shaped_tf.records.record import Fields, Record
 
 _BATCH = 32
+_TURNS, _TURN_LEADS = 3, 128
 _LEADS = (
     ("The council will reopen the old harbour library in May, the mayor said.", "Library reopens"),
     ("Storms cut power to 40,000 homes on Tuesday.", "40,000 Homes Lose Power as Storms Hit"),
@@ -160,9 +162,10 @@ def _translator(folder: str) -> Callable[[list[str]], list[str]]:
 
 
 def _speed(values: cli.Values) -> dict[str, Any]:
-    records = random.Random(0).sample(list(read_records(values["input"])), 256)
+    """Gives each system the same new leads in every turn, and counts its median rate."""
+    records = random.Random(0).sample(list(read_records(values["input"])), _TURNS * _TURN_LEADS)
     tokenizer, reference = _reference(values["output_dir"])
-    translate, ours = _translator(values["output_dir"]), api.load(values["model"])
+    translate = _translator(values["output_dir"])
 
     def generate(some: list[Record]) -> list[str]:
         headlines = []
@@ -172,19 +175,38 @@ def _speed(values: cli.Values) -> dict[str, Any]:
             headlines += tokenizer.batch_decode(ids, skip_special_tokens=True)
         return headlines
 
-    systems: dict[str, Callable[[list[Record]], list[Any]]] = {
-        "shaped_tf": lambda rs: ours.generate([r.source for r in rs], [r.style for r in rs]),
-        "shaped_tf mixture": lambda rs: ours.generate([r.source for r in rs]),
+    def ours(model: Any, is_styled: bool = True) -> Callable[[list[Record]], list[str]]:
+        def write(some: list[Record]) -> list[str]:
+            styles = [record.style for record in some] if is_styled else None
+            return [result.headline for result in model.generate([r.source for r in some], styles)]
+
+        return write
+
+    exact = api.load(values["model"])
+    systems = {
+        "shaped_tf": ours(exact),
+        "shaped_tf mixture": ours(exact, is_styled=False),
         "transformers": generate,
-        "ctranslate2 int8": lambda rs: translate([_lead(r, values) for r in rs]),
+        "ctranslate2 int8": lambda some: translate([_lead(r, values) for r in some]),
     }
-    results = {}
-    for name, write in systems.items():
+    if values.get("bfloat16"):
+        systems["shaped_tf mixed_bfloat16"] = ours(api.load(values["model"], "mixed_bfloat16"))
+    for write in systems.values():
         write(records[:2])
-        started, headlines, ended = time.monotonic(), write(records), time.monotonic()
-        words = float(np.mean([len(str(headline).split()) for headline in headlines]))
-        results[name] = {"headlines_per_second": len(records) / (ended - started), "words": words}
-    return results
+    rates, written = collections.defaultdict(list), collections.defaultdict(list)
+    for turn in batched(records, _TURN_LEADS):
+        for name, write in systems.items():
+            started = time.monotonic()
+            written[name] += write(turn)
+            rates[name].append(len(turn) / (time.monotonic() - started))
+    return {
+        name: {
+            "headlines_per_second": float(np.median(rates[name])),
+            "same_as_shaped_tf": float(np.mean(np.equal(written[name], written["shaped_tf"]))),
+            **_scored(written[name], records)[1],
+        }
+        for name in systems
+    }
 
 
 _TASKS = {"logits": _logits, "baseline": _baseline, "compare": _compare, "speed": _speed}
@@ -200,6 +222,8 @@ if __name__ == "__main__":
     command.flag("model", "A model of ours, for speed.")
     command.flag("minutes", "The baseline's wall time.", float, default=20)
     command.flag("prefix", "Whether the baseline is told the style.", bool, default=True)
-    command.flag("bfloat16", "Fine-tune the baseline in mixed precision.", bool)
+    command.flag(
+        "bfloat16", "Fine-tune the baseline, or also time --model, in mixed precision.", bool
+    )
     defaults = {"pretrained": "google-t5/t5-small"}
     sys.exit(command.run(lambda v: cli.print_json(_TASKS[v["task"]](defaults | v)), None))

@@ -114,7 +114,7 @@ def _contest(
     workload: Workload, rounds: int, settings: Sequence[str] = _SETTINGS, one_core: bool = False
 ) -> Report:
     """Trains and decodes beside each of PyTorch's settings."""
-    config, batches = workload.config(_NO_DROPOUT), alone("ours.batches", workload, {}, _STEPS)
+    config, turns = workload.config(_NO_DROPOUT), alone("ours.batches", workload, {}, _STEPS)
     trainers: dict[str, tuple[Any, ...]] = {
         "shaped_tf": ("ours.training", workload, _NO_DROPOUT, _STEPS),
         "matmul": ("matmul.product",),
@@ -124,11 +124,12 @@ def _contest(
     if _installed("torch"):
         leads = alone("ours.leads", workload)
         if not one_core:
-            report["agreement"] = _agreement(workload, batches[0], leads)
+            report["agreement"] = _agreement(workload, turns[0][0], leads[0])
         for setting in settings:
-            trainers[f"pytorch, {setting}"] = ("baseline.training", config, batches, setting)
+            trainers[f"pytorch, {setting}"] = ("baseline.training", config, turns, setting)
             decoders[f"pytorch, {setting}"] = ("baseline.decoding", workload, leads, setting)
     training, decoding = race(trainers, rounds, one_core), race(decoders, rounds, one_core)
+    batches = [batch for turn in turns for batch in turn]
     flop = sum(useful_flop(config, b) for b in batches) / sum(len(b["style"]) for b in batches)
     flop_per_second = flop * training["shaped_tf"]["pairs_per_second"]
     ours = decoding["shaped_tf"]
@@ -191,10 +192,10 @@ def _styles(workload: Workload, rounds: int) -> Report:
 
 def _paper(workload: Workload, _: int) -> Report:
     changes = PRESETS["paper"] | {"vocab_size": 32_000}
-    config, batches = workload.config(changes), alone("ours.batches", workload, changes, 1)
+    config, turns = workload.config(changes), alone("ours.batches", workload, changes, 1)
     entries: dict[str, tuple[Any, ...]] = {"shaped_tf": ("ours.training", workload, changes, 1)}
     for setting in _SETTINGS if _installed("torch") else ():
-        entries[f"pytorch, {setting}"] = ("baseline.training", config, batches, setting)
+        entries[f"pytorch, {setting}"] = ("baseline.training", config, turns, setting)
     found = race(entries, 1)
     return {"paper": found, "paper_ratio": _over_pytorch(found, "pairs_per_second")}
 

@@ -3,6 +3,9 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from shaped_tf.models.config import ModelConfig
+from shaped_tf.training.config import TrainOptions
+from shaped_tf.training.learner import Learner
 from shaped_tf.training.optimizer import Optimizer
 
 GRADIENTS = np.random.default_rng(0).normal(size=[5, 16, 24]).astype(np.float32)
@@ -93,3 +96,15 @@ def test_muon_moves_each_of_many_styles_as_it_would_alone():
     for style in (0, 3, 5, 11):
         alone = trained(Optimizer(0.1, "muon"), gradients[:, style : style + 1])
         np.testing.assert_allclose(found[style], alone[0], atol=1e-5)
+
+
+def test_a_snapshot_stays_as_it_was_when_the_weights_move_on():
+    config = ModelConfig(styles=("a",), vocab_size=8, embedding_width=4, shared_units=2)
+    learner = Learner(tf.distribute.get_strategy(), config, TrainOptions(optimizer="adam"))
+    snapshot = learner.snapshot()
+    copies = {name: array.copy() for name, array in snapshot.items()}
+    variables = learner.model.trainable_variables
+    learner.optimizer.apply([tf.ones(variable.shape) for variable in variables], variables)
+    np.testing.assert_equal(snapshot, copies)
+    for name in ("output/piece_bias", "momentum/output/piece_bias", "average/output/piece_bias"):
+        assert (learner.snapshot()[name] != copies[name]).all()

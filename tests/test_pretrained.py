@@ -186,6 +186,15 @@ def test_it_trains_takes_a_style_and_exports_like_any_other(
     leads, styles = [r["source"] for r in records[:4]], ["tabloid", "wire", "tabloid", "broadsheet"]
     expected = api.load(tmp_path / "model").generate(leads, styles, beam_size=2)
     assert expected[0].headline.startswith("SHOCK as")
+    rounded, headlines = (
+        api.load(tmp_path / "model", "mixed_bfloat16"),
+        [r.headline for r in expected],
+    )
+    found = rounded.generate(leads[0], styles[0], beam_size=2)
+    assert found.headline.startswith("SHOCK as")
+    assert 0 < abs(found.score - expected[0].score) < 0.1
+    exact = [result.log_prob for result in expected]
+    assert rounded.score(leads, headlines, styles) == pytest.approx(exact, abs=1e-3)
     calls = {"styled": {"text": [*leads, ""], "style": [*styles, ""]}}
     for outputs in run_standalone(export, tmp_path, calls):
         assert outputs["styled"]["headline"] == [*(result.headline for result in expected), ""]

@@ -21,14 +21,14 @@ from shaped_tf.models.config import ModelConfig
 from speed.harness import Tasks
 from speed.torch_model import TorchShaped
 from speed.torch_search import beam_search
-from speed.workload import LEADS, SINGLES, Batch, Workload
+from speed.workload import LEADS, SINGLES, Batch, Workload, in_turn
 
 _BATCH_SIZE = 32
 _forked: dict[str, Callable[[Any], Any]] = {}
 torch.set_flush_denormal(True)
 
 
-def training(config: ModelConfig, batches: list[Batch], setting: str) -> Tasks:
+def training(config: ModelConfig, turns: list[list[Batch]], setting: str) -> Tasks:
     """Trains with fused Adam, which costs less than shaped_tf's Muon and weight averaging."""
     workers = _workers(setting)
     model = TorchShaped(config).share_memory()
@@ -38,46 +38,52 @@ def training(config: ModelConfig, batches: list[Batch], setting: str) -> Tasks:
     optimizer = torch.optim.Adam(weights, 1e-3, fused=True)
     slots = [torch.zeros(workers, *weight.shape).share_memory_() for weight in weights]
 
-    def differentiate(place: tuple[int, int]) -> None:
-        step, worker = place
-        loss = model(*_tensors(batches[step], slice(worker, None, workers))) / workers
+    def differentiate(place: tuple[int, int, int]) -> None:
+        turn, step, worker = place
+        loss = model(*_tensors(turns[turn][step], slice(worker, None, workers))) / workers
         gradients = torch.autograd.grad(loss, weights, materialize_grads=True)
         for slot, gradient in zip(slots, gradients, strict=True):
             slot[worker] = gradient
 
     each = _spread(differentiate, workers)
 
-    def train() -> int:
-        for step in range(len(batches)):
-            each((step, worker) for worker in range(workers))
+    def train(turn: int) -> int:
+        for step in range(len(turns[turn])):
+            each((turn, step, worker) for worker in range(workers))
             for weight, slot in zip(weights, slots, strict=True):
                 weight.grad = slot.sum(0)
             torch.nn.utils.clip_grad_norm_(weights, 10.0)
             optimizer.step()
-        return sum(len(batch["style"]) for batch in batches)
+        return sum(len(batch["style"]) for batch in turns[turn])
 
     assert "tensorflow" not in sys.modules
-    return {"pairs_per_second": train}
+    return {"pairs_per_second": in_turn(train, range(len(turns)))}
 
 
-def decoding(workload: Workload, leads: Batch, setting: str) -> Tasks:
+def decoding(workload: Workload, turns: list[Batch], setting: str) -> Tasks:
     """Writes headlines, as tokens, from the trained weights."""
     workers = _workers(setting)
-    write = _writer(workload, leads)
-    each = _spread(write, workers)
-    by_length = np.argsort(np.count_nonzero(leads["source"], axis=1)).tolist()
-    singles = range(0, LEADS, LEADS // SINGLES)
+    write = _writer(workload)
+    each = _spread(lambda job: write(turns[job[0]], job[1]), workers)
+
+    def in_batches(turn: int) -> int:
+        by_length = np.argsort(np.count_nonzero(turns[turn]["source"], axis=1)).tolist()
+        return sum(map(len, each((turn, rows) for rows in batched(by_length, _BATCH_SIZE))))
+
+    def singly(leads: Batch) -> int:
+        return len([write(leads, [row]) for row in range(0, LEADS, LEADS // SINGLES)])
+
     assert "tensorflow" not in sys.modules
     return {
-        "headlines_per_second": lambda: sum(map(len, each(batched(by_length, _BATCH_SIZE)))),
-        "singles_per_second": lambda: len([write([row]) for row in singles]),
+        "headlines_per_second": in_turn(in_batches, range(len(turns))),
+        "singles_per_second": in_turn(singly, turns),
     }
 
 
 def outputs(workload: Workload, batch: Batch, leads: Batch, rows: list[int]) -> tuple[float, Any]:
     """Gives the trained weights' loss on a batch, and their headlines for some leads."""
     loss = _trained(workload)(*_tensors(batch, slice(None))).item()
-    return loss, _writer(workload, leads)(rows)
+    return loss, _writer(workload)(leads, rows)
 
 
 def _workers(setting: str) -> int:
@@ -114,12 +120,12 @@ def _trained(workload: Workload) -> TorchShaped:
     return TorchShaped(workload.config({})).load(weights)
 
 
-def _writer(workload: Workload, leads: Batch) -> Callable[[list[int]], np.ndarray]:
+def _writer(workload: Workload) -> Callable[[Batch, list[int]], np.ndarray]:
     model, card = _trained(workload), workload.card
     options, calibrated = DecodeOptions(**card["decoding"]), card.get("length_penalties") or {}
     penalties = torch.tensor([calibrated.get(name, 1.0) for name in model.config.styles])
 
-    def write(rows: list[int]) -> np.ndarray:
+    def write(leads: Batch, rows: list[int]) -> np.ndarray:
         ids, style = _tensors(leads, rows)
         return beam_search(model, ids, style, penalties[style], options).numpy()
 

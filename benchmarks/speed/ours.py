@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 
 from shaped_tf import api
+from shaped_tf.common.iterables import batched
+from shaped_tf.records.record import Record
 from speed.harness import Tasks
-from speed.workload import LEADS, SINGLES, Batch, Workload
+from speed.workload import LEADS, SINGLES, TURNS, Batch, Workload, in_turn
 
 
 def training(workload: Workload, changes: dict[str, Any], steps: int) -> Tasks:
@@ -20,32 +22,36 @@ def training(workload: Workload, changes: dict[str, Any], steps: int) -> Tasks:
     config, options = workload.config(changes), TrainOptions(**TrainOptions.pick(changes))
     strategy = tf.distribute.get_strategy()
     runner = Synchronous(strategy, Learner(strategy, config, options).model)
-    batches = workload.batches(config, options.batch_size, steps)
 
-    def train() -> int:
-        for batch in batches:
+    def train(turn: list[Batch]) -> int:
+        for batch in turn:
             runner.submit(batch)
         return steps * options.batch_size
 
-    return {"pairs_per_second": train}
+    return {"pairs_per_second": in_turn(train, batches(workload, changes, steps))}
 
 
-def batches(workload: Workload, changes: dict[str, Any], steps: int) -> list[Batch]:
-    """Gives the batches of `training`, for a peer."""
-    return workload.batches(workload.config(changes), changes.get("batch_size", 64), steps)
+def batches(workload: Workload, changes: dict[str, Any], steps: int) -> list[list[Batch]]:
+    """Gives the batches of each turn of `training`."""
+    size = changes.get("batch_size", 64)
+    return list(batched(workload.batches(workload.config(changes), size, TURNS * steps), steps))
 
 
-def leads(workload: Workload) -> Batch:
-    """Gives the leads of `decoding` as tokens, for a peer."""
+def leads(workload: Workload) -> list[Batch]:
+    """Gives the leads of each turn of `decoding` as tokens, for a peer."""
     from shaped_tf.data import pipeline
     from shaped_tf.text import segments
 
-    config, records = workload.config({}), workload.records()
-    ids = _tokenizer(workload).tokenize(segments.clean([r.source for r in records])).to_tensor()
-    return {
-        "source": pipeline.pack_source(ids, config.max_source_length).numpy(),
-        "style": np.array([config.styles.index(record.style) for record in records]),
-    }
+    config, tokenizer = workload.config({}), _tokenizer(workload)
+
+    def as_tokens(records: list[Record]) -> Batch:
+        ids = tokenizer.tokenize(segments.clean([r.source for r in records])).to_tensor()
+        return {
+            "source": pipeline.pack_source(ids, config.max_source_length).numpy(),
+            "style": np.array([config.styles.index(record.style) for record in records]),
+        }
+
+    return [as_tokens(workload.records(turn)) for turn in range(TURNS)]
 
 
 def agreement(
@@ -76,11 +82,20 @@ def _tokenizer(workload: Workload) -> Any:
 
 def decoding(workload: Workload) -> Tasks:
     """Writes headlines with the export's defaults, which ground them and judge them."""
-    model, records = api.load(workload.folder / "export"), workload.records()
-    texts, styles = [r.source for r in records], [r.style for r in records]
-    singles = records[:: LEADS // SINGLES]
+    model = api.load(workload.folder / "export")
+
+    def styled(records: list[Record]) -> int:
+        return len(model.generate([r.source for r in records], [r.style for r in records]))
+
+    def mixed(records: list[Record]) -> int:
+        return len(model.generate([r.source for r in records]))
+
+    def singly(records: list[Record]) -> int:
+        return len([model.generate(r.source, r.style) for r in records[:: LEADS // SINGLES]])
+
+    turns = [workload.records(turn) for turn in range(TURNS)]
     return {
-        "headlines_per_second": lambda: len(model.generate(texts, styles)),
-        "mixed_per_second": lambda: len(model.generate(texts)),
-        "singles_per_second": lambda: len([model.generate(r.source, r.style) for r in singles]),
+        "headlines_per_second": in_turn(styled, turns),
+        "mixed_per_second": in_turn(mixed, turns),
+        "singles_per_second": in_turn(singly, turns),
     }

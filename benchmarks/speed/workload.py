@@ -2,10 +2,11 @@
 
 import dataclasses
 import functools
+import itertools
 import json
 import pathlib
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,8 +15,11 @@ from shaped_tf.records.readers import read_records
 from shaped_tf.records.record import Record
 from shaped_tf.text import tokens
 
+T = TypeVar("T")
 Batch = dict[str, np.ndarray]
 LEADS, SINGLES = 256, 16
+TURNS = 5
+"""Each turn has new leads or batches, since libraries keep kernels for the shapes they have met."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,10 +39,11 @@ class Workload:
         own = {name: value for name, value in changes.items() if name in names}
         return ModelConfig(**self.card["config"] | own)
 
-    def records(self) -> list[Record]:
-        """Gives `LEADS` validation records, evenly spaced."""
+    def records(self, turn: int = 0) -> list[Record]:
+        """Gives a turn's `LEADS` validation records, evenly spaced."""
         records = list(read_records(self.valid))
-        return [records[i] for i in np.linspace(0, len(records) - 1, LEADS, dtype=int)]
+        places = np.linspace(0, len(records) - 1, LEADS, dtype=int)
+        return [records[(place + turn) % len(records)] for place in places]
 
     def batches(self, config: ModelConfig, size: int, count: int) -> list[Batch]:
         """Gives the first batches that `train` would read, spread over the config's styles."""
@@ -54,6 +59,12 @@ class Workload:
             style = np.arange(size, dtype=np.int32) % len(config.styles)
             batches = [batch | {"style": style} for batch in batches]
         return batches
+
+
+def in_turn(work: Callable[[T], float], turns: Iterable[T]) -> Callable[[], float]:
+    """Makes a task that works on the next of `turns` whenever it is run."""
+    following = itertools.cycle(list(turns))
+    return lambda: work(next(following))
 
 
 def useful_flop(config: ModelConfig, batch: Batch) -> float:

@@ -94,6 +94,7 @@ def fingerprint(proto: bytes) -> str:
 def without_normalization(proto: bytes) -> bytes:
     """Makes a SentencePiece model keep every character. T5's own turns 10\u2079 into 109."""
     model = sentencepiece_model_pb2.ModelProto.FromString(proto)
+    sentencepiece.set_min_log_level(2)  # Or it logs that it reads the rules.
     with _no_rules() as rules:
         normalizer = sentencepiece.SentencePieceNormalizer(rule_tsv=rules)
     plain = sentencepiece_model_pb2.ModelProto.FromString(normalizer.serialized_model_proto())
