@@ -18,8 +18,8 @@ __all__ = ["ShapedError", "load"]
 moves.install()
 
 
-def load(path: "str | os.PathLike[str]", precision: str | None = None) -> "Headliner":
+def load(path: "str | os.PathLike[str]") -> "Headliner":
     """Opens a model directory, an export, or a folder of exports (the newest version)."""
     from shaped_tf import api
 
-    return api.load(path, precision)
+    return api.load(path)

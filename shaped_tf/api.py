@@ -144,18 +144,25 @@ def load(model: "Path | Headliner", precision: str | None = None) -> "Headliner"
 
     With `precision="mixed_bfloat16"`, a pretrained model's directory searches faster on some CPUs.
     """
-    return _load(model, precision)
-
-
-def _load(model: "Path | Headliner", precision: str | None, only_use: bool = False) -> "Headliner":
     if not isinstance(model, str | os.PathLike):
         if precision:
-            raise ShapedError("This model is loaded already. Give precision to `load`.")
+            raise ShapedError("This model is loaded already, so its precision cannot change.")
         return model
     runtime.start_tensorflow()
     from shaped_tf.inference import loading
 
-    return loading.load(model, precision, only_use)
+    return loading.load_directory(model, precision) if precision else loading.load(model)
+
+
+def _load_for_one_job(model: "Path | Headliner") -> "Headliner":
+    """Does what `load` does, but of an export it loads only the functions that the job calls."""
+    if not isinstance(model, str | os.PathLike):
+        return model
+    runtime.start_tensorflow()
+    from shaped_tf.inference import loading, versions
+
+    export = versions.find_export(model)
+    return loading.load_piecemeal(export) if export else load(model)
 
 
 def predict(
@@ -182,7 +189,7 @@ def predict(
     required = ("source", "target") if score_targets else ("source",)
     fields, files = Fields(**Fields.pick(options)), expand(input)
     file = OutputFile(output, files) if output else None
-    headliner = _load(model, precision, only_use=True)
+    headliner = load(model, precision) if precision else _load_for_one_job(model)
     records = read_records(files, _left_to(headliner, fields), required, skip_bad=skip_bad)
     from shaped_tf.inference.streaming import headline_records
     from shaped_tf.inference.titling import title
@@ -271,12 +278,12 @@ def evaluate(
         with extras.needed("plots", "--plot"):
             from shaped_tf.evaluation import plot as picture
         picture.check_free(plot)
+    if precision:
+        model = load(model, precision)
     if fields.strip_html or fields.lead_sentences:
-        headliner = load(model, precision)
-        records = inputs.read_pairs(input, _left_to(headliner, fields), other_references)
-    else:  # A fault in the records is found sooner than a model loads.
-        records = inputs.read_pairs(input, fields, other_references)
-        headliner = load(model, precision)
+        fields = _left_to(model := load(model), fields)
+    records = inputs.read_pairs(input, fields, other_references)
+    headliner = load(model)
     from shaped_tf.evaluation.scoring import score_model
     from shaped_tf.inference.streaming import warn_truncated
 

@@ -34,7 +34,7 @@ def test_predict_skips_it_only_for_a_few_leads_and_a_model_of_its_own(
         return [result] * len(chunk)
 
     monkeypatch.setattr(streaming, "headline_chunk", headline_chunk)
-    monkeypatch.setattr(loading, "load", lambda *_: headliner)
+    monkeypatch.setattr(loading, "load", lambda path: headliner)
     (path := tmp_path / "leads.txt").write_text(f"{lead}\n" * leads)
     list(api.predict(headliner if is_loaded else "model", path, batch_size=batch_size))
     assert seen == expected

@@ -120,13 +120,10 @@ def test_a_name_is_copied_with_letters_that_training_never_saw(headliner):
     assert all(result.confidence < 0.5 for result in lost), lost
 
 
-@pytest.mark.parametrize(
-    ("spelled", "allowed"),
-    [(b"for 10\xc2\xbd", True), (b"for\xe310\xc2\xbd", False), (b"for = 10\xc2\xbd", False)],
-)
-def test_half_a_character_and_a_doubtful_lone_sign_are_barred(spelled, allowed, release):
+def spell(spelled, text, release):
+    """Writes bytes after a space, and gives each one's cost and the last `Progress`."""
     vocabulary = PreparedData.open(release / "data").vocabulary
-    text, nothing = tf.constant(["It sold for 10½."]), values.Units.split(tf.constant([""]))
+    text, nothing = tf.constant([text]), values.Units.split(tf.constant([""]))
     rule = grounding.Grounding.of(
         Tables.of(vocabulary, wording.Wording()),
         lexicon.of_texts(text, nothing),
@@ -142,7 +139,25 @@ def test_half_a_character_and_a_doubtful_lone_sign_are_barred(spelled, allowed, 
         review = tf.nest.map_structure(lambda values: values[..., 0], review)
         progress = rule.advance(progress, review, token, tf.constant([[False]]))
         costs.append(float(review.cost[0, 0]))
+    return costs, progress
+
+
+@pytest.mark.parametrize(
+    ("spelled", "allowed"),
+    [(b"for 10\xc2\xbd", True), (b"for\xe310\xc2\xbd", False), (b"for = 10\xc2\xbd", False)],
+)
+def test_half_a_character_and_a_doubtful_lone_sign_are_barred(spelled, allowed, release):
+    costs, _ = spell(spelled, "It sold for 10½.", release)
     assert (min(costs) > grounding.BARRED / 2) == allowed
+
+
+@pytest.mark.parametrize(
+    ("word", "is_whole"),
+    [(b"org", False), (b"org-run", False), (b"non-org", False), (b"city-run", True)],
+)
+def test_a_part_of_an_address_is_no_word_even_with_a_hyphen(word, is_whole, release):
+    _, progress = spell(word, "Write to desk@example.org today.", release)
+    assert bool(progress.whole) == is_whole
 
 
 @settings(max_examples=5)

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from shaped_tf import api
 from shaped_tf.common.errors import ShapedError
-from shaped_tf.inference import loading
+from shaped_tf.inference import loading, versions
 from tests.test_released_files import RELEASE, STORED
 
 
@@ -20,7 +20,10 @@ def test_it_gives_the_stored_results_and_loads_each_function_once(monkeypatch):
         return root
 
     monkeypatch.setattr(tf.saved_model, "load", noting)
-    model, expected = loading.load(RELEASE / "export", only_use=True), STORED["models"]["export"]
+    model, expected = (
+        loading.load_piecemeal(versions.find_export(RELEASE / "export")),
+        STORED["models"]["export"],
+    )
     results = model.generate(STORED["leads"], expected["styles"], batch_size=1)
     assert [result.headline for result in results] == expected["headline"]
     scores = model.score(STORED["leads"], STORED["targets"], expected["styles"])

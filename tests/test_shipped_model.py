@@ -39,9 +39,7 @@ def test_version_1_still_titles_in_its_five_styles():
 def test_the_readmes_example_prints_what_it_shows(model, root, monkeypatch, capsys):
     example = re.search(r"```python\n(.*?)```", (root / "README.md").read_text(), re.DOTALL)[1]
     monkeypatch.chdir(root)
-    monkeypatch.setattr(
-        "shaped_tf.api.load", lambda path, _: {"saved_models/advisories": model}[path]
-    )
+    monkeypatch.setattr("shaped_tf.api.load", lambda path: {"saved_models/advisories": model}[path])
     exec(example, {})
     shown = re.findall(r"^# (.*)", example, re.MULTILINE)
     assert capsys.readouterr().out.splitlines() == shown

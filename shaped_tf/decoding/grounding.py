@@ -227,7 +227,7 @@ class Grounding(NamedTuple):
         """
         matches = tf.strings.regex_full_match
         supported = lexicon.is_offered(chosen.in_text) | (chosen.as_filler == WHOLE)
-        ordinary = (chosen.as_ordinary == WHOLE) & (chosen.in_text != FRAGMENT)
+        ordinary = (chosen.as_ordinary == WHOLE) & ~self._has_fragment(chosen.core)
         # Before a colon, a word names the topic.
         is_colon = tf.gather(self.tables.is_colon, token)
         whole = supported | (ordinary & ~matches(chosen.core, _NUMBER) & ~is_colon)
@@ -276,6 +276,12 @@ class Grounding(NamedTuple):
         raised = tf.maximum(own, tf.expand_dims(left, 2) + review.cost[:, :, -1:])
         own = tf.where(self.enforced & (own > BARRED / 2), raised, own)
         return tf.concat([others, own], axis=2), review
+
+    def _has_fragment(self, cores: tf.Tensor) -> tf.Tensor:
+        """Tells which `[batch, beams]` words are a value's remains, or are hyphened to some."""
+        first, last = (tf.strings.regex_replace(cores, rest, "") for rest in ("-.*", ".*-"))
+        parts = lexicon.hashes(tf.stack([cores, first, last], axis=2))
+        return tf.reduce_any(self.text_words.find(parts, self.rows) == FRAGMENT, axis=2)
 
     def _added_cost(self, log_prob: tf.Tensor) -> tf.Tensor:
         """Prices a word that the text lacks. One that the model is sure of is a style's synonym."""

@@ -19,25 +19,26 @@ def load_export(export: str) -> tuple[Any, dict[str, Any]]:
         return tf.saved_model.load(export), card
 
 
-def load(path: storage.PathLike, precision: str | None = None, only_use: bool = False) -> Headliner:
-    """Opens a model directory, an export, or the newest version in a folder of exports.
-
-    Args:
-        precision: That of a model directory's search, if not float32.
-        only_use: Whether it is opened for one job, which an export need not load whole for.
-    """
-    if not storage.isdir(path):
-        raise ShapedError(f"{path}: no such directory.")
-    if precision not in (None, *PRECISIONS):
-        raise ShapedError(f"precision must be {' or '.join(PRECISIONS)}, not {precision!r}.")
-    if export := versions.find_export(path):
-        if precision:
-            raise ShapedError(f"{path} is an export, whose precision was chosen when it was made.")
-        if only_use:
-            card = versions.read_card(export)
-            return Headliner(piecemeal.Functions(export), card)
+def load(path: storage.PathLike) -> Headliner:
+    """Opens a model directory, an export, or the newest version in a folder of exports."""
+    if export := versions.find_export(_existing(path)):
         loaded, card = load_export(export)
         return Headliner(loaded.inference, card, owner=loaded)
+    return load_directory(path)
+
+
+def load_piecemeal(export: str) -> Headliner:
+    """Opens a version folder for one job, and loads each function only when that calls it."""
+    card = versions.read_card(export)
+    return Headliner(piecemeal.Functions(export), card)
+
+
+def load_directory(path: storage.PathLike, precision: str = "float32") -> Headliner:
+    """Opens a model directory, to search in one of `PRECISIONS`."""
+    if precision not in PRECISIONS:
+        raise ShapedError(f"precision must be {' or '.join(PRECISIONS)}, not {precision!r}.")
+    if versions.find_export(_existing(path)):
+        raise ShapedError(f"{path} is an export, whose precision was chosen when it was made.")
     from shaped_tf.inference.graph import Inference  # An export has no need of Keras.
     from shaped_tf.inference.probing import wording_of
     from shaped_tf.models import directory
@@ -54,3 +55,9 @@ def load(path: storage.PathLike, precision: str | None = None, only_use: bool = 
         rounded=precision == "mixed_bfloat16",
     )
     return Headliner(graph, card)
+
+
+def _existing(path: storage.PathLike) -> storage.PathLike:
+    if not storage.isdir(path):
+        raise ShapedError(f"{path}: no such directory.")
+    return path

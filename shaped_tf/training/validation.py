@@ -85,7 +85,7 @@ class Validator:
             [pipeline.BATCH_SPEC],
             autograph=False,
         )
-        self._seconds_per_chunk = _TRACING_SECONDS
+        self._is_traced, self._seconds_per_lead = False, 0.0
         shape = pipeline.BatchShape(64, config.max_source_length, config.max_target_length)
         try:
             self._batches = list(pipeline.validation_batches(data, shape, pairs, selection))
@@ -139,9 +139,14 @@ class Validator:
         headliner = Headliner(self._inference, card)
         written: Written = []
         for chunk in batched((r for r in self._records if r.style in styles), _CHUNK):
-            if (started := time.monotonic()) + self._seconds_per_chunk > deadline:
+            needed = self._seconds_per_lead * len(chunk) if self._is_traced else _TRACING_SECONDS
+            if time.monotonic() + needed > deadline:
                 break
-            results = headliner.generate([r.source for r in chunk], [r.style for r in chunk])
+            leads, wanted = [r.source for r in chunk], [r.style for r in chunk]
+            if not self._is_traced:  # Or tracing would count as the leads' time.
+                headliner.generate(leads[0], wanted[0])
+                self._is_traced = True
+            started, results = time.monotonic(), headliner.generate(leads, wanted)
             written += zip(chunk, (result.headline for result in results), strict=True)
-            self._seconds_per_chunk = time.monotonic() - started
+            self._seconds_per_lead = (time.monotonic() - started) / len(chunk)
         return written
