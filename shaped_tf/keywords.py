@@ -96,7 +96,7 @@ class TrainKeywords(TypedDict, total=False):
     warm_start: str | os.PathLike[str] | None
     only_style: str | None
     min_support: float | None
-    tune: Literal["all", "private", "decoder"] | None
+    tune: Literal["all", "private", "decoder", "upper"] | None
     pretrained: str | os.PathLike[str] | None
     pretrained_rate: float | None
     optimizer: Literal["muon", "adam", "adagrad"] | None

@@ -212,3 +212,16 @@ def test_tuning_the_decoder_leaves_the_embeddings_and_the_encoder(checkpoint):
     assert "embedding/pieces/embeddings" in left
     assert "shared/decoder.block.0.layer.1.EncDecAttention.k.weight" in trained
     assert not any(path.startswith(("private/", "shared/decoder")) for path in left)
+
+
+def test_tuning_the_upper_part_leaves_the_embeddings_and_the_lower_encoder_layers(checkpoint):
+    model, _ = started(checkpoint)
+    model.freeze_lower()
+    left = {w.path for w in model.weights if not w.trainable}
+    lower = {w.path for w in model.weights if w.path.startswith("shared/encoder.block.0.")}
+    assert left == {"embedding/pieces/embeddings", "embedding/forms", *lower}
+
+    gru = Shaped(ModelConfig(styles=("a",), vocab_size=8, depth=2, **SMALL))
+    gru.freeze_lower()
+    left = {w.path.rpartition("/")[0] for w in gru.weights if not w.trainable}
+    assert left == {"embedding", "embedding/pieces", "shared/encoder/gru_0"}

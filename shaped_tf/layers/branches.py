@@ -69,6 +69,10 @@ class Branches(ConfiguredLayer):
         """Does `decode` a token at a time, with all that does not change worked out first."""
         raise NotImplementedError
 
+    def encoder_paths(self) -> list[str]:
+        """Tells how the weights' paths begin in each encoder layer, the lowest first."""
+        return []
+
     def private_inputs(self, inputs: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
         """Gives what the private branches read, from this branch's own inputs and outputs."""
         return outputs if self.stacked else inputs

@@ -89,6 +89,9 @@ class T5Branch(Branches):
                     for name, dense in denses.items():
                         yield f"{prefix}.{kind}.{name}.weight", dense.kernel
 
+    def encoder_paths(self) -> list[str]:
+        return [f"{self.name}/encoder.block.{i}." for i in range(len(self.encoder))]
+
     def call(self, inputs: tf.Tensor, lengths: tf.Tensor, seed: tf.Tensor | None = None) -> Any:
         packing = self._packing(lengths, inputs)
         bias = _position_bias(self.encoder, packing.length, packing.length) + packing.bias

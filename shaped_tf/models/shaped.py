@@ -186,8 +186,16 @@ class Shaped(keras.Model):
 
     def freeze_encoder(self) -> None:
         """Leaves the embeddings and the shared encoder as they are, which saves their gradients."""
+        self._freeze("embedding/", "shared/encoder")
+
+    def freeze_lower(self) -> None:
+        """Does so for the embeddings and the lower half of the shared encoder's layers."""
+        layers = self.shared.encoder_paths()
+        self._freeze("embedding/", *layers[: len(layers) // 2])
+
+    def _freeze(self, *starts: str) -> None:
         for variable in self.weights:
-            if variable.path.startswith(("embedding/", "shared/encoder")):
+            if variable.path.startswith(starts):
                 variable.trainable = False
 
     def start_from_counts(self, counts: np.ndarray, writable: np.ndarray) -> None:

@@ -59,8 +59,8 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 PRETRAINED: dict[str, Any] = {
     "batch_size": 32,
-    "tune": "decoder",
-    "learning_rate": 0.005,
+    "tune": "upper",
+    "learning_rate": 0.003,
     "warmup_steps": 20,
     "averaging": 0.97,
     "min_support": 0.75,
@@ -119,9 +119,9 @@ class TrainOptions(Options):
     )
     tune: str = option(
         "all",
-        "The weights to train. decoder leaves the embeddings and the shared encoder, and private "
-        "all the shared ones.",
-        choices=("all", "private", "decoder"),
+        "The weights to train. upper leaves the embeddings and the shared encoder's lower half, "
+        "decoder also the rest of that encoder, and private all the shared weights.",
+        choices=("all", "private", "decoder", "upper"),
     )
     pretrained: str = option(
         "",

@@ -32,6 +32,8 @@ class Learner:
                 self.model.freeze_shared()
             elif options.tune == "decoder":
                 self.model.freeze_encoder()
+            elif options.tune == "upper":
+                self.model.freeze_lower()
             self.optimizer = Optimizer(
                 options.learning_rate,
                 options.optimizer,

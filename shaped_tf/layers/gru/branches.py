@@ -63,6 +63,9 @@ class GRUBranches(Branches):
         memory, finals = self.encoder.each_in_its_own(inputs, lengths, branch, fold(seed, 0))
         return memory, self._bridged(finals)
 
+    def encoder_paths(self) -> list[str]:
+        return [f"{self.name}/encoder/{gru.name}/" for gru in self.encoder.grus]
+
     def _bridged(self, finals: tf.Tensor) -> tf.Tensor:
         forward, backward = tf.unstack(finals, 2, axis=-2)
         return tf.concat([forward, backward], -1) if self.bridge == "concat" else forward + backward
