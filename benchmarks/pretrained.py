@@ -168,12 +168,13 @@ def _speed(values: cli.Values) -> dict[str, Any]:
     translate = _translator(values["output_dir"])
 
     def generate(some: list[Record]) -> list[str]:
-        headlines = []
-        for batch in batched(sorted((_lead(r, values) for r in some), key=len), _BATCH):
+        leads, headlines = [_lead(r, values) for r in some], dict[str, str]()
+        for batch in batched(sorted(leads, key=len), _BATCH):
             inputs = tokenizer(batch, padding=True, return_tensors="pt")
             ids = reference.generate(**inputs, num_beams=4, max_new_tokens=48, **_SEARCH)
-            headlines += tokenizer.batch_decode(ids, skip_special_tokens=True)
-        return headlines
+            texts = tokenizer.batch_decode(ids, skip_special_tokens=True)
+            headlines.update(zip(batch, texts, strict=True))
+        return [headlines[lead] for lead in leads]
 
     def ours(model: Any, is_styled: bool = True) -> Callable[[list[Record]], list[str]]:
         def write(some: list[Record]) -> list[str]:
