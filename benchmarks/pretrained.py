@@ -194,7 +194,8 @@ def _speed(values: cli.Values) -> dict[str, Any]:
         systems["shaped_tf mixed_bfloat16"] = ours(api.load(values["model"], "mixed_bfloat16"))
     for write in systems.values():
         write(records[:2])
-    rates, written = collections.defaultdict(list), collections.defaultdict(list)
+    rates: dict[str, list[float]] = collections.defaultdict(list)
+    written: dict[str, list[str]] = collections.defaultdict(list)
     for turn in batched(records, _TURN_LEADS):
         for name, write in systems.items():
             started = time.monotonic()
