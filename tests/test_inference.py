@@ -35,11 +35,7 @@ def test_unknown_style_uses_the_mixture_and_warns_once(headliner, caplog, lead):
 def test_blends(headliner, lead, written):
     assert headliner.generate(lead, {"wire": 3}) == headliner.generate(lead, "wire")
     for own, other in (("wire", "tabloid"), ("tabloid", "wire")):
-        assert (
-            headliner.generate(lead, {own: 20, other: 1}, grounded=False).headline == written[own]
-        )
-        # Grounding lets "flogs", which the lead lacks, stand only while the model is sure of it.
-        assert headliner.generate(lead, {own: 100, other: 1}).headline == written[own]
+        assert headliner.generate(lead, {own: 20, other: 1}).headline == written[own]
         alone, even, without = (
             headliner.score(lead, written[own], style) for style in (own, {own: 1, other: 1}, other)
         )

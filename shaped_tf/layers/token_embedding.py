@@ -49,10 +49,10 @@ class TokenEmbedding(ConfiguredLayer):
 
     def call(self, ids: tf.Tensor) -> tf.Tensor:
         forms = tf.gather(self._cast(self.form_table), ids % self.forms)
-        # The table is small enough to give logits near 0; inputs are scaled back up.
         # Once a variable has been gathered from, TensorFlow copies it whole for every other read.
         table = tf.convert_to_tensor(self.table.embeddings.value)
         pieces = self._cast(tf.gather(table, ids // self.forms))
+        # The table is small enough to give logits near 0; inputs are scaled back up.
         return (pieces + forms) * self.width**0.5
 
     def projection(self) -> tf.Tensor:
