@@ -5,9 +5,18 @@ import re
 
 from shaped_tf.common.errors import ShapedError
 
+_SUBSTITUTES = {
+    "model.safetensors": "model.safetensors.index.json",
+    "spiece.model": "tokenizer.json",
+}
+"""For each file that a checkpoint may lack, the one that it then has."""
+
 
 def find(name: str, file: str) -> str | None:
-    """Gives one of a model's files as a local path, or None if the model has no such file."""
+    """Gives one of a model's files as a local path, or None if the model has no such file.
+
+    Where the hub cannot be asked, a model whose cache holds a file's substitute lacks that file.
+    """
     if os.path.isdir(name):
         path = os.path.join(name, file)
         return path if os.path.isfile(path) else None
@@ -22,10 +31,20 @@ def find(name: str, file: str) -> str | None:
         is_unreachable = isinstance(error, errors.LocalEntryNotFoundError)
         if isinstance(error, errors.EntryNotFoundError) and not is_unreachable:
             return None
+        if is_unreachable and _has_cached_substitute(name, file):
+            return None
         raise ShapedError(
             f"{name} is not a folder, and its {file} could not be downloaded from the "
             f"Hugging Face hub: {_cause(error)}"
         ) from error
+
+
+def _has_cached_substitute(name: str, file: str) -> bool:
+    import huggingface_hub
+
+    if file not in _SUBSTITUTES:
+        return False
+    return isinstance(huggingface_hub.try_to_load_from_cache(name, _SUBSTITUTES[file]), str)
 
 
 def _cause(error: Exception) -> str:
