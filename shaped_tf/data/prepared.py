@@ -4,7 +4,7 @@ import collections
 import contextlib
 import dataclasses
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -121,6 +121,15 @@ class PreparedData:
     def pairs(self, split: str) -> int:
         """Counts the pairs of "train" or "valid"."""
         return sum(self.style_pairs(split).values())
+
+    def cases(self, earlier: Mapping[str, str]) -> dict[str, str]:
+        """Gives the case of each of `styles` that has one. One with no pairs keeps `earlier`'s."""
+        learned = {name_key(name): case for name, case in self.stats.get("cases", {}).items()}
+        found = {
+            style: learned.get(name_key(style)) if pairs else earlier.get(style)
+            for style, pairs in self.style_pairs("train").items()
+        }
+        return {style: case for style, case in found.items() if case}
 
     def shards(self, split: str) -> list[str]:
         """Lists the TFRecord files of "train" or "valid"."""

@@ -20,6 +20,7 @@ class ModelConfig(Options):
         forms: The number of ways to write a piece.
         added_styles: How many of the last styles `add_style` added.
         borrowing: Those of them that write the mixture's words, each in "title" or "plain" case.
+        cases: The styles whose headlines are always in "title" or in "sentence" case.
         backbone: The shared branch's architecture, or None for GRUs. Its `kind` is the name under
             which the branch's class is registered with Keras, and by default the T5's.
         tied: Whether the output projection is the embedding table.
@@ -38,6 +39,7 @@ class ModelConfig(Options):
     forms: int = tokens.FORMS
     added_styles: int = 0
     borrowing: dict[str, str] = dataclasses.field(default_factory=dict, hash=False)
+    cases: dict[str, str] = dataclasses.field(default_factory=dict, hash=False)
     backbone: dict[str, Any] | None = None
     tied: bool = True
     embedding_width: int = option(96, "Width of the tied embeddings.", least=1)

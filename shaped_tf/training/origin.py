@@ -72,6 +72,7 @@ class Origin:
                 fields.setdefault("classifier_input", "shared")
             pretrained = _pretrained(options.pretrained, data) if options.pretrained else None
             fields |= weights.model_options(pretrained) if pretrained else {}
+            fields["cases"] = {} if options.preset == "paper" else data.cases({})
             return cls(ModelConfig(styles=data.styles, **fields), data, None, "", pretrained, {})
 
         card = ModelCard.read(stored)
@@ -85,6 +86,8 @@ class Origin:
         # A style that these pairs train has a branch worth using.
         untrained = [style for style, pairs in data.style_pairs("train").items() if not pairs]
         fields["borrowing"] = {s: case for s, case in theirs.borrowing.items() if s in untrained}
+        keeps_cases = checkpoint or options.preset == "paper"
+        fields["cases"] = theirs.cases if keeps_cases else data.cases(theirs.cases)
         config = ModelConfig(styles=data.styles, **fields)
         _check_fits(card, stored, config, data)
         names = ["added", "length_penalties"]
