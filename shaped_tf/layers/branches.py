@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import keras
 import tensorflow as tf
 
 from shaped_tf.layers.base import ConfiguredLayer
@@ -19,6 +20,7 @@ class Branches(ConfiguredLayer):
     Attributes:
         memory_width: The width of an encoder's outputs.
         output_width: The width of a decoder's outputs.
+        decoder_layers: How many layers take a `StyleBias`, if the branch has `with_style`.
         stacked: Whether the rest of the model builds on this branch instead of running beside it.
             Both widths must then be that of the embeddings.
         pretrained: Whether its weights, and the embeddings, start from another model's.
@@ -29,6 +31,7 @@ class Branches(ConfiguredLayer):
 
     memory_width: int
     output_width: int
+    decoder_layers: int
     stacked = False
     pretrained = False
     exemplars_per_style = 512
@@ -68,6 +71,20 @@ class Branches(ConfiguredLayer):
     def stepper(self, state: Any, branch: tf.Tensor | None, beams: tf.Tensor) -> BranchStep:
         """Does `decode` a token at a time, with all that does not change worked out first."""
         raise NotImplementedError
+
+    def with_style(self, state: Any, bias: tf.Tensor) -> Any:
+        """Gives a first state from which the decoder adds `[rows, layers, width]` biases."""
+        raise NotImplementedError
+
+    def frozen_weights(self) -> list[keras.Variable]:
+        """Lists the weights that stay a checkpoint's, beneath low-rank changes."""
+        return []
+
+    def scale_changes(self) -> None:
+        """Fits the low-rank changes to the size of those weights, once they are loaded."""
+
+    def merge_changes(self) -> None:
+        """Adds the changes into those weights. The branch is then quicker, but cannot train."""
 
     def encoder_paths(self) -> list[str]:
         """Tells how the weights' paths begin in each encoder layer, the lowest first."""

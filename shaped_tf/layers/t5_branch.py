@@ -1,6 +1,5 @@
 """A pretrained T5 as the shared branch."""
 
-import functools
 import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -11,9 +10,10 @@ import tensorflow as tf
 from shaped_tf.layers import rounding
 from shaped_tf.layers.base import dropout
 from shaped_tf.layers.branches import Branches, BranchStep
+from shaped_tf.layers.low_rank import LowRank
 from shaped_tf.layers.t5 import stack
 from shaped_tf.layers.t5.packing import MASKED, POSITIONS, Packing
-from shaped_tf.layers.t5.parts import Block, Norm
+from shaped_tf.layers.t5.parts import Block, Linear, Norm, styled
 from shaped_tf.layers.t5.step import Cached, Step
 
 Cache = list[Cached]
@@ -28,6 +28,8 @@ class Source(NamedTuple):
     mask: tf.Tensor
     cache: Cache
     """Only `stepper` uses it, so a training graph never computes it."""
+    style_bias: tf.Tensor | tuple[()] = ()
+    """`[rows, layers, width]`, if the styles have biases."""
 
 
 @keras.saving.register_keras_serializable("shaped_tf")
@@ -39,6 +41,9 @@ class T5Branch(Branches):
     Args:
         architecture: `T5Backbone`'s arguments, apart from the vocabulary and the dropout.
         dropout_rate: Applies to what each layer adds to its input.
+        rank: Above 0, the backbone is frozen, and changes of this rank are trained in its decoder
+            and the upper half of its encoder.
+        frozen_dtype: The type that a frozen backbone is held and multiplied in.
     """
 
     stacked = True
@@ -47,12 +52,19 @@ class T5Branch(Branches):
     length_multiple = POSITIONS
 
     def __init__(
-        self, architecture: Mapping[str, Any], dropout_rate: float = 0.0, **kwargs: Any
+        self,
+        architecture: Mapping[str, Any],
+        dropout_rate: float = 0.0,
+        rank: int = 0,
+        frozen_dtype: str = "float32",
+        **kwargs: Any,
     ) -> None:
         import keras_nlp  # It takes seconds to import, and only this branch needs it.
 
         super().__init__(**kwargs)
         self.architecture, self.dropout_rate = dict(architecture), dropout_rate
+        self.rank, self.frozen_dtype = rank, frozen_dtype
+        self.decoder_layers = architecture["num_layers"]
         self.memory_width = self.output_width = architecture["hidden_dim"]
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*passed an input with a mask")
@@ -60,7 +72,7 @@ class T5Branch(Branches):
                 **{**architecture, "activation": _ACTIVATIONS[architecture["activation"]]},
                 vocabulary_size=1,  # Its embeddings are left out: every branch shares the model's.
                 dropout=0.0,
-                dtype=self.dtype_policy,
+                dtype=frozen_dtype if rank else self.dtype_policy,
             )
         self.encoder, self.encoder_norm = (
             backbone.encoder_transformer_layers,
@@ -72,7 +84,44 @@ class T5Branch(Branches):
         )
         for name, variable in self._named_weights():
             variable._path = f"{self.name}/{name}"  # Keras's own have counters that vary.
+        self.changes: list[LowRank] = []
+        if rank:
+            self._add_changes()
         self._finish()
+
+    def _add_changes(self) -> None:
+        for _, variable in self._named_weights():
+            variable.trainable = False
+        with keras.name_scope(self.name):
+            for name, kernels in self._changed_kernels().items():
+                sizes = len(kernels), *kernels[0].shape, self.rank
+                self.changes.append(LowRank(*sizes, name=name, dtype=self.dtype_policy))
+
+    def _changed_kernels(self) -> dict[str, list[keras.Variable]]:
+        """Groups the kernels that have a low-rank change: each group has one from every layer."""
+        groups: dict[str, list[keras.Variable]] = {}
+        upper = self.encoder[len(self.encoder) // 2 :]
+        for side, layers in (("encoder", upper), ("decoder", self.decoder)):
+            for layer in layers:
+                for kind, _, denses in _sublayers(layer):
+                    for name, dense in denses.items():
+                        groups.setdefault(f"{side}.{kind}.{name}", []).append(dense.kernel)
+        return groups
+
+    def _with_changes(self) -> Iterator[tuple[LowRank, list[keras.Variable]]]:
+        groups = self._changed_kernels()
+        return ((change, groups[change.name]) for change in self.changes)
+
+    def frozen_weights(self) -> list[keras.Variable]:
+        return [variable for _, variable in self._named_weights() if self.rank]
+
+    def scale_changes(self) -> None:
+        for change, kernels in self._with_changes():
+            change.scale_to(kernels)
+
+    def merge_changes(self) -> None:
+        for change, kernels in self._with_changes():
+            change.merge_into(kernels)
 
     def _named_weights(self) -> Iterator[tuple[str, keras.Variable]]:
         for side, layers, norm in (
@@ -118,8 +167,11 @@ class T5Branch(Branches):
         position = tf.range(packing.length)
         bias = _position_bias(self.decoder, packing.length, packing.length)
         bias += tf.where(position <= position[:, None], 0.0, MASKED)
-        hidden = self._stack(self.decoder, inputs, packing, bias, memory, seed)
+        hidden = self._stack(self.decoder, inputs, packing, bias, memory, seed, state.style_bias)
         return self._cast(packing.unpack(Norm.of(self.decoder_norm)(hidden)))
+
+    def with_style(self, state: Source, bias: tf.Tensor) -> Source:
+        return state._replace(style_bias=bias)
 
     def _packing(self, lengths: tf.Tensor, padded: tf.Tensor) -> Packing:
         return Packing(lengths, tf.shape(padded)[1], self.architecture["num_heads"])
@@ -128,7 +180,18 @@ class T5Branch(Branches):
         return self._packing(tf.reduce_sum(state.mask, axis=[1, 2]), state.memory)
 
     def _blocks(self, layers: list[Any]) -> list[Block]:
-        read = functools.partial(rounding.read, dtype=self.compute_dtype)
+        dtype = self.frozen_dtype if self.rank else self.compute_dtype
+        factors = {
+            id(kernel): pair
+            for change, kernels in self._with_changes()
+            if not change.is_merged
+            for kernel, pair in zip(kernels, change.factors(), strict=True)
+        }
+
+        def read(variable: keras.Variable) -> Linear:
+            kernel = rounding.read(variable, dtype)
+            return Linear(kernel, *(tf.cast(f, kernel.dtype) for f in factors.get(id(variable), ())))
+
         return [Block.of(layer, read) for layer in layers]
 
     def _stack(
@@ -139,10 +202,14 @@ class T5Branch(Branches):
         bias: tf.Tensor,
         memory: stack.Memory | None,
         seed: tf.Tensor | None,
+        style_bias: tf.Tensor | tuple[()] = (),
     ) -> tf.Tensor:
+        biases = [packing.spread(each) for each in _by_layer(style_bias)]
         hidden = tf.cast(packing.pack(inputs), tf.float32)
         first_site = len(self.encoder) if memory else 0
         for site, block in enumerate(self._blocks(layers), first_site):
+            if biases:
+                hidden = styled(hidden, biases[site - first_site])
             output = stack.run(block, hidden, packing, bias, memory)
             if seed is not None and self.dropout_rate:
                 output = hidden + dropout(output - hidden, self.dropout_rate, seed, site)
@@ -160,17 +227,24 @@ class T5Branch(Branches):
         sources = zip(self._blocks(self.decoder), state.cache, strict=True)
         layers = [Step(block, source, padding, beams) for block, source in sources]
         norm = Norm.of(self.decoder_norm)
+        biases = [tf.repeat(each, beams, axis=0) for each in _by_layer(state.style_bias)]
 
         def step(inputs: tf.Tensor, cache: Cache) -> tuple[tf.Tensor, Cache]:
             written = tf.shape(cache[0][0])[3]
             bias = _position_bias(self.decoder, 1, written + 1, first_query=written)
             hidden, grown = tf.reshape(inputs, [-1, self.output_width]), []
-            for layer, cached in zip(layers, cache, strict=True):
+            for i, (layer, cached) in enumerate(zip(layers, cache, strict=True)):
+                if biases:
+                    hidden = styled(hidden, biases[i])
                 hidden, cached = layer(hidden, cached, bias)
                 grown.append(cached)
             return tf.reshape(norm(hidden), [-1, beams, self.output_width]), grown
 
         return step
+
+
+def _by_layer(style_bias: tf.Tensor | tuple[()]) -> list[tf.Tensor]:
+    return [] if isinstance(style_bias, tuple) else tf.unstack(style_bias, axis=1)
 
 
 def _position_bias(

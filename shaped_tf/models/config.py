@@ -23,6 +23,8 @@ class ModelConfig(Options):
         cases: The styles whose headlines are always in "title" or in "sentence" case.
         backbone: The shared branch's architecture, or None for GRUs. Its `kind` is the name under
             which the branch's class is registered with Keras, and by default the T5's.
+        checkpoint: With a `rank`, where the frozen weights are: a `name`, its `revision` on the
+            hub, and the `sha256` of its weights.
         tied: Whether the output projection is the embedding table.
     """
 
@@ -30,7 +32,7 @@ class ModelConfig(Options):
         *("styles", "vocab_size", "forms", "embedding_width", "shared_units", "private_units"),
         *("depth", "bridge", "attention_units", "classifier_units", "copy"),
         *("style_input", "style_width", "added_styles", "backbone", "tied"),
-        *("length_input", "style_adapters", "classifier_input"),
+        *("length_input", "style_adapters", "classifier_input", "rank"),
     )
     """The fields that stored weights depend on. The others may change when a run resumes."""
 
@@ -41,7 +43,16 @@ class ModelConfig(Options):
     borrowing: dict[str, str] = dataclasses.field(default_factory=dict, hash=False)
     cases: dict[str, str] = dataclasses.field(default_factory=dict, hash=False)
     backbone: dict[str, Any] | None = None
+    checkpoint: dict[str, str] | None = dataclasses.field(default=None, hash=False)
     tied: bool = True
+    rank: int = option(
+        0,
+        "With pretrained: keep its weights frozen, and train and store only changes of this rank, "
+        "with a bias for each style. 0 trains the weights themselves. The default is 8 for a name "
+        "on the hub, unless tune is given.",
+        least=0,
+        most=256,
+    )
     embedding_width: int = option(96, "Width of the tied embeddings.", least=1)
     shared_units: int = option(80, "Width of each direction of the shared encoder.", least=1)
     private_units: int = option(
@@ -94,6 +105,8 @@ class ModelConfig(Options):
         object.__setattr__(self, "styles", tuple(self.styles))
         if not self.styles or len(set(self.styles)) < len(self.styles):
             raise ShapedError(f"styles must be distinct names, at least one, not {self.styles}.")
+        if self.rank and not self.backbone:
+            raise ShapedError("rank changes a pretrained model's weights, so it needs pretrained.")
         if self.style_input != "none" and self.backbone:
             raise ShapedError("style_input would change the width of the pretrained model's input.")
         if self.style_input != "none" and self.private_units:

@@ -19,6 +19,7 @@ from shaped_tf.layers.gru.branches import GRUBranches
 from shaped_tf.layers.length_input import LengthInput
 from shaped_tf.layers.output_network import OutputNetwork
 from shaped_tf.layers.style_adapter import StyleAdapter
+from shaped_tf.layers.style_bias import StyleBias
 from shaped_tf.layers.style_classifier import StyleClassifier
 from shaped_tf.layers.style_input import StyleInput, joined
 from shaped_tf.layers.t5_branch import T5Branch
@@ -85,6 +86,7 @@ class Shaped(keras.Model):
     Args:
         config: A `ModelConfig`, or its `to_dict()`.
         seed: Seeds dropout.
+        frozen_dtype: The type of the frozen weights, if the configuration has a `rank`.
 
     Call arguments:
         inputs: A batch as `shaped_tf.data.pipeline` makes it: `source`, `target` and `style`.
@@ -98,7 +100,13 @@ class Shaped(keras.Model):
     `compile` needs only an optimizer: the loss is Eq. 10, averaged over pairs.
     """
 
-    def __init__(self, config: ModelConfig | Mapping[str, Any], seed: int = 0, **kwargs: Any):
+    def __init__(
+        self,
+        config: ModelConfig | Mapping[str, Any],
+        seed: int = 0,
+        frozen_dtype: str = "float32",
+        **kwargs: Any,
+    ) -> None:
         super().__init__(**{"name": "shaped", **kwargs})
         self.config = c = config if isinstance(config, ModelConfig) else ModelConfig(**config)
         self.seed = seed
@@ -117,8 +125,9 @@ class Shaped(keras.Model):
             trained = c.style_width * (c.style_input == "embedding")
             self.style_input = StyleInput(len(c.styles), trained, name="style", dtype=dtype)
             style_width = self.style_input.width
+        low_rank = {"rank": c.rank, "frozen_dtype": frozen_dtype} if c.rank else {}
         self.shared: Branches = (
-            _backbone(c.backbone, c.dropout, name="shared", dtype=dtype)
+            _backbone(c.backbone, c.dropout, **low_rank, name="shared", dtype=dtype)
             if c.backbone
             else branches("shared", 1, c.shared_units, width + style_width)
         )
@@ -163,6 +172,12 @@ class Shaped(keras.Model):
             self.length_input = LengthInput(
                 c.vocab_size * c.forms, width, state_width, name="length", dtype=dtype
             )
+        self.style_bias = None
+        if c.rank and c.private_units:
+            layers = self.shared.decoder_layers
+            self.style_bias = StyleBias(len(c.styles), layers, width, name="style_bias")
+        for variable in self.frozen_weights():
+            variable.trainable = False
         self.trackers = [keras.metrics.Mean(name=name) for name in objective.METRICS]
         self.built = True
 
@@ -179,10 +194,15 @@ class Shaped(keras.Model):
             "dtype": self.dtype_policy.name,
         }
 
+    def frozen_weights(self) -> list[keras.Variable]:
+        """Lists the weights that come from `config.checkpoint`, and so are never stored."""
+        shared = self.shared.frozen_weights()
+        return [*self.embedding.table.weights, *shared] if shared else []
+
     def freeze_shared(self) -> None:
-        """Leaves only the private branches and the adapters to be trained."""
+        """Leaves only each style's own weights to be trained."""
         for layer in self.layers:
-            layer.trainable = layer in (self.private, self.adapter)
+            layer.trainable = layer in (self.private, self.adapter, self.style_bias)
 
     def freeze_encoder(self) -> None:
         """Leaves the embeddings and the shared encoder as they are, which saves their gradients."""
@@ -277,11 +297,15 @@ class Shaped(keras.Model):
                 self.copier.source_form_logits(memory, source % self.config.forms)
                 + form_bias.at(source // self.config.forms)
             )
+        shared_state = encoded.shared_state
+        if self.style_bias is not None:
+            bias = routes.mix(self.style_bias(routes.style))
+            shared_state = self.shared.with_style(shared_state, bias)
         return Context(
             routes=routes,
             pieces=encoded.source // self.config.forms,
             shared_memory=encoded.shared_memory,
-            shared_state=encoded.shared_state,
+            shared_state=shared_state,
             style_vector=encoded.style_vector,
             private_state=private_state,
             memory=memory,

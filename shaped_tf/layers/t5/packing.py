@@ -40,6 +40,10 @@ class Packing:
         """Makes `[rows, length, width]` into `[tokens, width]`."""
         return tf.gather_nd(values, self._places)
 
+    def spread(self, values: tf.Tensor) -> tf.Tensor:
+        """Gives each token its row of `[rows, ...]` values."""
+        return tf.gather(values, self._places[:, 0])
+
     def unpack(self, values: tf.Tensor) -> tf.Tensor:
         """Makes `[tokens, width]` into `[rows, length, width]`."""
         return tf.gather(values, self._tokens[:, : self._given_length])

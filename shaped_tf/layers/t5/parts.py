@@ -8,8 +8,22 @@ import tensorflow as tf
 
 from shaped_tf.layers.base import Multiply
 
-Read = Callable[[keras.Variable], tf.Tensor]
-"""Gives a kernel in the type that it is to be multiplied in."""
+
+class Linear(NamedTuple):
+    """A kernel in the type that it is multiplied in, and the factors of any low-rank change."""
+
+    kernel: tf.Tensor
+    down: tf.Tensor | None = None
+    up: tf.Tensor | None = None
+
+    def __call__(self, values: tf.Tensor) -> tf.Tensor:
+        result = tf.matmul(values, self.kernel)
+        if self.down is None:
+            return result
+        return result + tf.matmul(tf.matmul(values, self.down), self.up)
+
+
+Read = Callable[[keras.Variable], Linear]
 
 
 class Norm(NamedTuple):
@@ -31,10 +45,10 @@ class Attention(NamedTuple):
     """The norm before an attention, and its kernels."""
 
     norm: Norm
-    query: tf.Tensor
-    key: tf.Tensor
-    value: tf.Tensor
-    output: tf.Tensor
+    query: Linear
+    key: Linear
+    value: Linear
+    output: Linear
 
     @classmethod
     def of(cls, norm: Any, layer: Any, read: Read) -> "Attention":
@@ -46,9 +60,9 @@ class FeedForward(NamedTuple):
     """Gives what the last part of a layer adds to `[tokens, width]`."""
 
     norm: Norm
-    inner: tf.Tensor
-    gate: tf.Tensor | None
-    output: tf.Tensor
+    inner: Linear
+    gate: Linear | None
+    output: Linear
     activation: Callable[[tf.Tensor], tf.Tensor]
 
     @classmethod
@@ -62,11 +76,11 @@ class FeedForward(NamedTuple):
         )
 
     def __call__(self, values: tf.Tensor) -> tf.Tensor:
-        normal = tf.cast(self.norm(values), self.inner.dtype)
-        inner = self.activation(tf.matmul(normal, self.inner))
+        normal = tf.cast(self.norm(values), self.inner.kernel.dtype)
+        inner = self.activation(self.inner(normal))
         if self.gate is not None:
-            inner *= tf.matmul(normal, self.gate)
-        return tf.cast(tf.matmul(inner, self.output), tf.float32)
+            inner *= self.gate(normal)
+        return tf.cast(self.output(inner), tf.float32)
 
 
 class Block(NamedTuple):
@@ -85,10 +99,16 @@ class Block(NamedTuple):
         return cls(own, cross, FeedForward.of(layer, read))
 
 
-def products(values: tf.Tensor, *kernels: tf.Tensor) -> list[tf.Tensor]:
+def products(values: tf.Tensor, *kernels: Linear) -> list[tf.Tensor]:
     """Multiplies `[tokens, width]` by each of some kernels."""
-    values = tf.cast(values, kernels[0].dtype)
-    return [tf.cast(tf.matmul(values, kernel), tf.float32) for kernel in kernels]
+    values = tf.cast(values, kernels[0].kernel.dtype)
+    return [tf.cast(kernel(values), tf.float32) for kernel in kernels]
+
+
+def styled(hidden: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
+    """Adds a style's bias in proportion to each state's size, which grows from layer to layer."""
+    size = tf.sqrt(tf.reduce_mean(tf.square(hidden), axis=1, keepdims=True))
+    return hidden + tf.stop_gradient(size) * bias
 
 
 def attend(
