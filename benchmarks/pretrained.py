@@ -61,7 +61,7 @@ def _logits(values: cli.Values) -> dict[str, float]:
     checkpoint = Checkpoint(values["pretrained"])
     vocabulary, rows = subwords.convert(checkpoint)
     fields = weights.model_options(checkpoint)
-    weights.start(
+    building.start(
         model := Shaped(ModelConfig(styles=("a",), vocab_size=len(rows), **fields)), checkpoint
     )
     shared, gaps, sizes = np.r_[tokens.END, subwords.BYTES.stop : len(rows)], [], []

@@ -37,7 +37,7 @@ def started(folder):
     converted = subwords.convert(checkpoint)
     fields = {**SMALL, **weights.model_options(checkpoint)}
     model = Shaped(ModelConfig(styles=("a", "b"), vocab_size=converted.vocabulary.size, **fields))
-    weights.start(model, checkpoint)
+    building.start(model, checkpoint)
     return model, converted
 
 

@@ -23,8 +23,7 @@ class ModelConfig(Options):
         cases: The styles whose headlines are always in "title" or in "sentence" case.
         backbone: The shared branch's architecture, or None for GRUs. Its `kind` is the name under
             which the branch's class is registered with Keras, and by default the T5's.
-        checkpoint: With a `rank`, where the frozen weights are: a `name`, its `revision` on the
-            hub, and the `sha256` of its weights.
+        checkpoint: With a `rank`, where the frozen weights are: as `Checkpoint.pin` gives it.
         tied: Whether the output projection is the embedding table.
     """
 

@@ -1,6 +1,8 @@
 """A T5 or mT5 checkpoint in a folder or on the Hugging Face hub."""
 
 import functools
+import hashlib
+import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -59,6 +61,25 @@ class Checkpoint:
         self.scales_output = bool(config.get("scale_decoder_outputs", tied))
         self.tied = tied and self.scales_output
 
+    @classmethod
+    def pinned(cls, name: str, sha256: str) -> "Checkpoint":
+        """Opens the checkpoint that `pin` described, and refuses any other."""
+        try:
+            checkpoint, paths = cls(name), tensors.files(name)
+        except ShapedError as error:
+            raise location.unavailable(name, [CONFIG, SUBWORDS, WEIGHTS], error) from error
+        if _digest(paths) != sha256:
+            raise ShapedError(
+                f"{paths[0]} is not the file that this model was trained on: its checksum differs. "
+                + ("Put that one back." if os.path.isdir(name) else "Delete it to fetch it again.")
+            )
+        return checkpoint
+
+    def pin(self) -> dict[str, str]:
+        """Tells how to find these very weights again."""
+        name = location.fixed_name(self.name, self.path(CONFIG))
+        return {"name": name, "sha256": _digest(tensors.files(name))}
+
     def path(self, file: str) -> str:
         """Gives one of the model's files as a local path."""
         if not (path := location.find(self.name, file)):
@@ -109,3 +130,11 @@ class Checkpoint:
                     yield f"{at}.layer_norm.weight", (width,)
                     yield from ((f"{at}.{kind}.{name}.weight", (inner, width)) for name in names)
                     yield f"{at}.{kind}.{output}.weight", (width, inner)
+
+
+def _digest(paths: list[str]) -> str:
+    digest = hashlib.sha256()
+    for path in paths:
+        with storage.explained(f"read {path}"), open(path, "rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+    return digest.hexdigest()

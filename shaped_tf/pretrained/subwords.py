@@ -26,6 +26,11 @@ class Subwords(NamedTuple):
     vocabulary: vocabulary.Vocabulary
     rows: np.ndarray
 
+    @property
+    def knows_bytes(self) -> bool:
+        """Whether the checkpoint has rows of its own for `BYTES`."""
+        return len(set(self.rows[BYTES])) > 1
+
 
 def convert(checkpoint: Checkpoint) -> Subwords:
     """Cuts text as T5 does, except that where T5 has `<unk>` this has the text's bytes."""

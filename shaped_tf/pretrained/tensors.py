@@ -5,9 +5,11 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
+import ml_dtypes  # noqa: F401  It teaches NumPy bfloat16.
 import numpy as np
+import safetensors
 
-from shaped_tf.common import extras, storage
+from shaped_tf.common import storage
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.pretrained import location
 
@@ -26,7 +28,7 @@ class Tensors:
     def __init__(self, name: str) -> None:
         self.shapes: dict[str, tuple[int, ...]] = {}
         self._places: dict[str, tuple[str, str]] = {}
-        for path in _files(name):
+        for path in files(name):
             with _opened(path) as file:
                 for key in file.keys():  # noqa: SIM118  It is not a dict.
                     tensor = file.get_slice(key)
@@ -47,7 +49,8 @@ class Tensors:
             return np.asarray(file.get_tensor(key), np.float32)
 
 
-def _files(name: str) -> list[str]:
+def files(name: str) -> list[str]:
+    """Gives the local paths of a checkpoint's weights."""
     if path := location.find(name, WEIGHTS):
         return [path]
     if not (index := location.find(name, INDEX)):
@@ -70,9 +73,6 @@ def _files(name: str) -> list[str]:
 
 @contextlib.contextmanager
 def _opened(path: str) -> Iterator[Any]:
-    with extras.needed("pretrained", "Reading pretrained weights"):
-        import ml_dtypes  # noqa: F401  It teaches NumPy bfloat16.
-        import safetensors
     try:
         with safetensors.safe_open(path, "np") as file:
             yield file

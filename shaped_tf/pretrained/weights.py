@@ -1,17 +1,13 @@
-"""Starting a `Shaped` from a checkpoint, so that it predicts just what the checkpoint does."""
+"""Copying a checkpoint's weights into the shared branch and the embeddings."""
 
+from collections.abc import Iterable
 from typing import Any
 
+import keras
 import numpy as np
 
-from shaped_tf.models.shaped import Shaped
 from shaped_tf.pretrained import subwords, tensors
 from shaped_tf.pretrained.checkpoint import Checkpoint
-from shaped_tf.text import tokens
-
-_NEVER = -30.0
-_CLOSED_GATE = 10.0
-"""Copying starts with a share of e^-10. Adam opens it quickly, however small the gradient."""
 
 
 def model_options(checkpoint: Checkpoint) -> dict[str, Any]:
@@ -23,37 +19,28 @@ def model_options(checkpoint: Checkpoint) -> dict[str, Any]:
     }
 
 
-def start(model: Shaped, checkpoint: Checkpoint) -> None:
-    """Loads the shared branch and the embeddings, and silences everything else."""
-    read, (vocabulary, rows) = checkpoint.reader(), subwords.convert(checkpoint)
-    checkpoint.check(rows.max() + 1)
-    width, knows_bytes = model.config.embedding_width, len(set(rows[subwords.BYTES])) > 1
-    for variable in model.weights:
-        side, _, name = variable.path.partition("/")
-        if side == "shared":
-            variable.assign(read(name).T if variable.name == "kernel" else read(name))
+def copy_into(variables: Iterable[keras.Variable], checkpoint: Checkpoint) -> None:
+    """Sets weights of a `T5Branch`'s backbone, and a `TokenEmbedding`'s tables."""
+    read, converted = checkpoint.reader(), subwords.convert(checkpoint)
+    checkpoint.check(converted.rows.max() + 1)
+    width = checkpoint.architecture["hidden_dim"]
 
     def table(name: str) -> np.ndarray:
-        values = read(name)[rows]
-        if not knows_bytes:
-            # Every byte starts near <unk>, and far enough from the others to be told apart.
-            noise = np.random.default_rng(0).normal(0, values.std() / 4, (256, width))
+        values = read(name)[converted.rows]
+        if not converted.knows_bytes:
+            # Every byte starts near <unk>, and far enough from the others to be told apart. These
+            # rows are not stored with low-rank changes, so they take NumPy's frozen generator.
+            noise = np.random.RandomState(0).normal(0, values[::16].std() / 4, (256, width))
             values[subwords.BYTES] += noise
         return values
 
-    # TokenEmbedding scales its inputs up, where a tied T5 scales its outputs down.
-    embedding = model.embedding
-    embedding.table.embeddings.assign(table(tensors.EMBEDDINGS) * width**-0.5)
-    if not checkpoint.tied:
-        scale = width**-0.5 if checkpoint.scales_output else 1.0
-        embedding.table.reverse_embeddings.assign(table(tensors.OUTPUT).T * scale)
-    silenced = [embedding.form_table, model.output_network.projection.kernel]
-    if model.copier:
-        silenced.append(model.copier.reader.kernel)
-        model.copier.gate.bias.assign([_CLOSED_GATE])
-    for variable in silenced:
-        variable.assign(np.zeros(variable.shape))
-    piece_bias = np.zeros(vocabulary.size)
-    piece_bias[tokens.START], piece_bias[subwords.BYTES] = _NEVER, 0 if knows_bytes else _NEVER / 3
-    model.output_network.piece_bias.assign(piece_bias)
-    model.output_network.form_bias.assign(np.where(vocabulary.writable, 0, _NEVER))
+    for variable in variables:
+        name = variable.path.partition("/")[2]
+        if variable.name == "embeddings":
+            # TokenEmbedding scales its inputs up, where a tied T5 scales its outputs down.
+            variable.assign(table(tensors.EMBEDDINGS) * width**-0.5)
+        elif variable.name == "reverse_embeddings":
+            scale = width**-0.5 if checkpoint.scales_output else 1.0
+            variable.assign(table(tensors.OUTPUT).T * scale)
+        else:
+            variable.assign(read(name).T if variable.name == "kernel" else read(name))

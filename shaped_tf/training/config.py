@@ -1,6 +1,7 @@
 """The options of `train`, and the presets."""
 
 import dataclasses
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -70,6 +71,14 @@ PRETRAINED: dict[str, Any] = {
 }
 """What `pretrained` changes in preset `small`."""
 
+LOW_RANK: dict[str, Any] = {
+    "rank": 8,
+    "tune": "all",
+    "classifier_input": "shared",
+    "classifier_gradient": "own",
+}
+"""What a `rank` changes besides."""
+
 LIMITS = ("max_steps", "max_minutes", "epochs")
 """The options that limit a run. It ends at the nearest."""
 
@@ -77,6 +86,10 @@ LIMITS = ("max_steps", "max_minutes", "epochs")
 def with_defaults(given: Mapping[str, Any]) -> dict[str, Any]:
     """Adds to the options that were given those of their preset."""
     pretrained = PRETRAINED if given.get("pretrained") else {}
+    # A folder may move or change, so by default a model keeps its own copy of the weights.
+    is_on_hub = pretrained and not os.path.isdir(given["pretrained"])
+    if pretrained and given.get("rank", is_on_hub and "tune" not in given):
+        pretrained = {**pretrained, **LOW_RANK}
     if pretrained and devices.favours_bfloat16():
         pretrained = {**pretrained, "precision": "mixed_bfloat16"}
     return {**pretrained, **PRESETS.get(given.get("preset", "small"), {}), **given}

@@ -7,9 +7,8 @@ import tensorflow as tf
 from shaped_tf.common import runtime, storage
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.layers.gru import cudnn
-from shaped_tf.models import directory
+from shaped_tf.models import building, directory
 from shaped_tf.models.config import ModelConfig
-from shaped_tf.models.shaped import Shaped
 from shaped_tf.training.checkpoints import Checkpoint
 from shaped_tf.training.config import TrainOptions
 from shaped_tf.training.optimizer import Optimizer
@@ -26,8 +25,9 @@ class Learner:
         self, strategy: tf.distribute.Strategy, config: ModelConfig, options: TrainOptions
     ) -> None:
         keras.utils.set_random_seed(options.seed)
+        rounded = options.precision == "mixed_bfloat16"
         with strategy.scope():
-            self.model = Shaped(config, options.seed, dtype=options.precision)
+            self.model = building.build(config, options.seed, options.precision, rounded)
             if options.tune == "private":
                 self.model.freeze_shared()
             elif options.tune == "decoder":
@@ -41,7 +41,7 @@ class Learner:
                 options.weight_decay,
                 options.averaging,
                 scaled=options.precision == "mixed_float16",
-                pretrained=_PRETRAINED if self.model.shared.pretrained else (),
+                pretrained=_PRETRAINED if self.model.shared.pretrained and not config.rank else (),
                 pretrained_rate=options.pretrained_rate,
             )
             self.optimizer.build(self.model.trainable_variables)

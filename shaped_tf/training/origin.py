@@ -13,7 +13,7 @@ from shaped_tf.common.errors import ShapedError
 from shaped_tf.data import pipeline
 from shaped_tf.data.prepared import PreparedData
 from shaped_tf.inference.probing import wording_of
-from shaped_tf.models import directory
+from shaped_tf.models import building, directory
 from shaped_tf.models.card import WEIGHTS, ModelCard
 from shaped_tf.models.config import FEW_STYLES, ModelConfig
 from shaped_tf.pretrained import subwords, weights
@@ -73,13 +73,15 @@ class Origin:
             pretrained = _pretrained(options.pretrained, data) if options.pretrained else None
             fields |= weights.model_options(pretrained) if pretrained else {}
             fields["cases"] = {} if options.preset == "paper" else data.cases({})
+            if pretrained and fields.get("rank"):
+                fields["checkpoint"] = pretrained.pin()
             return cls(ModelConfig(styles=data.styles, **fields), data, None, "", pretrained, {})
 
         card = ModelCard.read(stored)
         theirs = card.config
         if {*map(name_key, data.styles)} <= {*map(name_key, theirs.styles)}:
             data = data if options.only_style else data.with_styles(theirs.styles)
-        inherited = ["added_styles", "backbone", "tied", *EXTENSIONS]
+        inherited = ["added_styles", "backbone", "checkpoint", "tied", *EXTENSIONS]
         inherited += ["embedding_width"] if theirs.backbone else []
         fields |= {name: getattr(theirs, name) for name in inherited}
         fields.setdefault("classifier_input", theirs.classifier_input)
@@ -124,7 +126,7 @@ class Origin:
         elif self.stored:
             directory.read_weights(learner.model, self.stored)
         elif self.pretrained:
-            weights.start(learner.model, self.pretrained)
+            building.start(learner.model, self.pretrained)
         else:
             counts, writable = self.data.target_token_counts(), self.data.vocabulary.writable
             learner.model.start_from_counts(counts, writable)

@@ -1,0 +1,48 @@
+"""Making a `Shaped` whose shared branch is a pretrained model."""
+
+import numpy as np
+
+from shaped_tf.models.config import ModelConfig
+from shaped_tf.models.shaped import Shaped
+from shaped_tf.pretrained import subwords, weights
+from shaped_tf.pretrained.checkpoint import Checkpoint
+from shaped_tf.text import tokens
+
+_NEVER = -30.0
+_CLOSED_GATE = 10.0
+"""Copying starts with a share of e^-10. Adam opens it quickly, however small the gradient."""
+
+
+def build(
+    config: ModelConfig, seed: int = 0, dtype: str = "float32", rounded: bool = False
+) -> Shaped:
+    """Makes a model with any frozen weights in place. Its other weights are random.
+
+    Args:
+        rounded: Whether a frozen backbone is held in bfloat16, which halves its memory.
+    """
+    checkpoint = Checkpoint.pinned(**config.checkpoint) if config.checkpoint else None
+    model = Shaped(config, seed, "bfloat16" if rounded else "float32", dtype=dtype)
+    if checkpoint:
+        weights.copy_into(model.frozen_weights(), checkpoint)
+    return model
+
+
+def start(model: Shaped, checkpoint: Checkpoint) -> None:
+    """Makes a model from `build` predict just what the checkpoint does."""
+    if model.config.rank:
+        model.shared.scale_changes()
+    else:
+        weights.copy_into([*model.embedding.table.weights, *model.shared.weights], checkpoint)
+    silenced = [model.embedding.form_table, model.output_network.projection.kernel]
+    if model.copier:
+        silenced.append(model.copier.reader.kernel)
+        model.copier.gate.bias.assign([_CLOSED_GATE])
+    for variable in silenced:
+        variable.assign(np.zeros(variable.shape))
+    converted = subwords.convert(checkpoint)
+    piece_bias = np.zeros(converted.vocabulary.size)
+    piece_bias[tokens.START] = _NEVER
+    piece_bias[subwords.BYTES] = 0 if converted.knows_bytes else _NEVER / 3
+    model.output_network.piece_bias.assign(piece_bias)
+    model.output_network.form_bias.assign(np.where(converted.vocabulary.writable, 0, _NEVER))
