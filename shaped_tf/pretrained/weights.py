@@ -36,10 +36,10 @@ def copy_into(variables: Iterable[keras.Variable], checkpoint: Checkpoint) -> No
 
     for variable in variables:
         name = variable.path.partition("/")[2]
-        if variable.name == "embeddings":
+        if name == "pieces/embeddings":
             # TokenEmbedding scales its inputs up, where a tied T5 scales its outputs down.
             variable.assign(table(tensors.EMBEDDINGS) * width**-0.5)
-        elif variable.name == "reverse_embeddings":
+        elif name == "pieces/reverse_embeddings":
             scale = width**-0.5 if checkpoint.scales_output else 1.0
             variable.assign(table(tensors.OUTPUT).T * scale)
         else:
