@@ -8,7 +8,7 @@ import dataclasses
 import numpy as np
 
 from shaped_tf.common.storage import Arrays
-from shaped_tf.models import directory
+from shaped_tf.models import building, directory
 from shaped_tf.models.shaped import Shaped
 
 
@@ -20,8 +20,12 @@ def single_style(model: Shaped, start: int, name: str) -> Shaped:
     """Makes a model of one added style, which writes as style `start` of `model` does."""
     config = model.config
     alone = dataclasses.replace(config, styles=(name,), added_styles=1, borrowing={})
-    single = Shaped(alone, dtype="float32")
-    places = {"private": start, "adapter": start - (len(config.styles) - config.adapted_styles)}
+    single = building.build(alone)
+    places = {
+        "private": start,
+        "style_bias": start,
+        "adapter": start - (len(config.styles) - config.adapted_styles),
+    }
     weights, old = arrays(single), arrays(model)
     for key in weights:
         place = places.get(key.partition("/")[0])
@@ -42,7 +46,7 @@ def grown(model: Shaped, single: Shaped, odds: np.ndarray, odds_bias: float) -> 
     assert model.classifier is not None
     weights = arrays(model)
     for key, new in arrays(single).items():
-        by_style = key.startswith(("private/", "adapter/")) and key in weights
+        by_style = key.startswith(("private/", "style_bias/", "adapter/")) and key in weights
         weights[key] = np.concatenate([weights[key], new]) if by_style else new
 
     more = 2 * model.classifier.memory_width if model.config.classifier_input == "private" else 0

@@ -41,11 +41,12 @@ def load_directory(path: storage.PathLike, precision: str = "float32") -> Headli
         raise ShapedError(f"{path} is an export, whose precision was chosen when it was made.")
     from shaped_tf.inference.graph import Inference  # An export has no need of Keras.
     from shaped_tf.inference.probing import wording_of
-    from shaped_tf.models import directory
+    from shaped_tf.models import building, directory
     from shaped_tf.reading.reader import Reading
 
     trained = directory.load(path)
     model, vocabulary, known_words, card = trained
+    building.merge(model)
     graph = Inference(
         model,
         vocabulary,

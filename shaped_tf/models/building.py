@@ -1,5 +1,7 @@
 """Making a `Shaped` whose shared branch is a pretrained model."""
 
+import weakref
+
 import numpy as np
 
 from shaped_tf.models.config import ModelConfig
@@ -11,6 +13,8 @@ from shaped_tf.text import tokens
 _NEVER = -30.0
 _CLOSED_GATE = 10.0
 """Copying starts with a share of e^-10. Adam opens it quickly, however small the gradient."""
+_unmerged = weakref.WeakValueDictionary[tuple[str, str], Shaped]()
+"""A live model for each checkpoint and type, whose frozen weights the next one shares."""
 
 
 def build(
@@ -21,11 +25,27 @@ def build(
     Args:
         rounded: Whether a frozen backbone is held in bfloat16, which halves its memory.
     """
-    checkpoint = Checkpoint.pinned(**config.checkpoint) if config.checkpoint else None
-    model = Shaped(config, seed, "bfloat16" if rounded else "float32", dtype=dtype)
-    if checkpoint:
+    frozen_dtype = "bfloat16" if rounded else "float32"
+    if not config.checkpoint:
+        return Shaped(config, seed, frozen_dtype, dtype=dtype)
+    key = config.checkpoint["sha256"], frozen_dtype
+    twin = _unmerged.get(key)
+    checkpoint = None if twin else Checkpoint.pinned(**config.checkpoint)
+    model = Shaped(config, seed, frozen_dtype, dtype=dtype)
+    if twin:
+        for own, theirs in zip(model.frozen_weights(), twin.frozen_weights(), strict=True):
+            own.assign(theirs.value)  # TensorFlow copies a value only when it is changed.
+    elif checkpoint:
         weights.copy_into(model.frozen_weights(), checkpoint)
+        _unmerged[key] = model
     return model
+
+
+def merge(model: Shaped) -> None:
+    """Adds any low-rank changes into the frozen weights, for a model that will not train."""
+    for key in [key for key, twin in _unmerged.items() if twin is model]:
+        del _unmerged[key]
+    model.shared.merge_changes()
 
 
 def start(model: Shaped, checkpoint: Checkpoint) -> None:

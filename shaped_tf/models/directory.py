@@ -9,6 +9,7 @@ import keras
 from shaped_tf.common import storage
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.data import prepared
+from shaped_tf.models import building
 from shaped_tf.models.card import WEIGHTS, ModelCard, read_card
 from shaped_tf.models.shaped import Shaped
 from shaped_tf.text import abbreviations
@@ -37,7 +38,8 @@ class Trained(NamedTuple):
 
 def named_weights(model: Shaped) -> dict[str, keras.Variable]:
     """Names the weights as they are stored, such as "shared/encoder/gru_0/kernel"."""
-    return {variable.path: variable for variable in model.weights}
+    frozen = set(map(id, model.frozen_weights()))
+    return {variable.path: variable for variable in model.weights if id(variable) not in frozen}
 
 
 def assign(
@@ -55,7 +57,7 @@ def load(directory: storage.PathLike) -> Trained:
     """Reads a model directory."""
     card = ModelCard.read(directory)
     vocabulary = prepared.read_vocabulary(directory, card.vocabulary)
-    read_weights(model := Shaped(card.config, dtype="float32"), directory)
+    read_weights(model := building.build(card.config), directory)
     return Trained(model, vocabulary, read_words(directory), read_card(directory))
 
 

@@ -12,7 +12,7 @@ from shaped_tf.common import storage
 from shaped_tf.inference import versions
 from shaped_tf.inference.graph import Inference
 from shaped_tf.inference.probing import wording_of
-from shaped_tf.models import directory
+from shaped_tf.models import building, directory
 from shaped_tf.reading.reader import Reading
 from shaped_tf.serving import warmup
 from shaped_tf.serving.config import ExportOptions
@@ -29,6 +29,7 @@ def export(
     """Writes the next version under `export_dir`, and returns its path."""
     trained = directory.load(model_dir)
     model, vocabulary, known_words, _ = trained
+    building.merge(model)
     card = trained.model_card
     settings = card.decoding.replace(**decoding)
     # By default `alternatives` gives all the headlines that the beam holds.

@@ -10,9 +10,8 @@ import numpy as np
 from shaped_tf.common import lock, storage
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.data.selection import Selection
-from shaped_tf.models import directory, exemplars
+from shaped_tf.models import building, directory, exemplars
 from shaped_tf.models.card import WEIGHTS, AnyCard, ModelCard
-from shaped_tf.models.shaped import Shaped
 from shaped_tf.reading.reader import Reading
 from shaped_tf.training import calibration, checkpoints
 from shaped_tf.training.checkpoints import RunState
@@ -100,7 +99,7 @@ class ModelSaver:
     def finish(self, deadline: float) -> None:
         """Stores the kept weights' exemplars and length penalties, unless they are there."""
         validator, card, data = self._validator, self._card, self._origin.data
-        model = validator.model if validator else Shaped(card.config, dtype="float32")
+        model = validator.model if validator else building.build(card.config)
         if not self._validator_has_best:
             directory.read_weights(model, self._model_dir)
         if card.step == 0:

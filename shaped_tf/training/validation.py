@@ -18,9 +18,8 @@ from shaped_tf.data.selection import Selection
 from shaped_tf.evaluation.rouge import NAMES, rouge
 from shaped_tf.inference.graph import Inference
 from shaped_tf.inference.headliner import Headliner
-from shaped_tf.models import directory, objective
+from shaped_tf.models import building, directory, objective
 from shaped_tf.models.card import AnyCard, ModelCard
-from shaped_tf.models.shaped import Shaped
 from shaped_tf.preparation import samples
 from shaped_tf.records.record import Record
 from shaped_tf.text.spelling import KnownWords
@@ -75,8 +74,8 @@ class Validator:
     ) -> None:
         self._card = ModelCard.of(card)
         config = self._card.config
-        self.model = Shaped(config, dtype="float32")
         rounded = self._card.training.get("precision") == "mixed_bfloat16"
+        self.model = building.build(config, rounded=rounded)
         self._inference = Inference(
             self.model, data.vocabulary, words, wording=wording, rounded=rounded
         )
