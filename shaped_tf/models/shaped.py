@@ -176,8 +176,8 @@ class Shaped(keras.Model):
         if c.rank and c.private_units:
             layers = self.shared.decoder_layers
             self.style_bias = StyleBias(len(c.styles), layers, width, name="style_bias")
-        for variable in self.frozen_weights():
-            variable.trainable = False
+        if c.rank:
+            self._freeze("embedding/")  # So no gradient passes through the encoder's lower half.
         self.trackers = [keras.metrics.Mean(name=name) for name in objective.METRICS]
         self.built = True
 

@@ -1,0 +1,81 @@
+"""Gathers the ready model's pairs: the teaching corpus, and the plainest of some press releases."""
+
+import argparse
+import collections
+import gzip
+import json
+import random
+import re
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+Pair = dict[str, str]
+
+CORPUS = Path(__file__).parents[2] / "corpora" / "teaching"
+VALID_ONE_IN = 40
+MOST_OF_AN_OFFICE = 4
+OPENING_WORDS = 70
+LEAST_SUPPORT = 0.85
+TITLE_WORDS = range(6, 17)
+NOT_A_PLAIN_TITLE = re.compile(r"[:|!?\"“”]|statement|[^\x00-\x7f’]", re.IGNORECASE)
+
+
+def teaching_pairs(share: float) -> Iterator[Pair]:
+    """Gives each text with its first headline and one other: more add cost, and teach little."""
+    for path in sorted(CORPUS.glob("*.jsonl")):
+        for line in path.read_text(encoding="utf-8").splitlines():
+            headlines = json.loads(line)
+            text = headlines.pop("text")
+            chance = random.Random(text)
+            if chance.random() < share:
+                first, *others = headlines
+                for style in (first, *chance.sample(others, min(len(others), 1))):
+                    yield {"source": text, "target": headlines[style], "style": style}
+
+
+def release_pairs(path: Path) -> Iterator[Pair]:
+    """Gives the releases whose opening says what their title says, a few from each office."""
+    taken = collections.Counter[str]()
+    with gzip.open(path, "rt", encoding="utf-8") as lines:
+        for release in map(json.loads, lines):
+            opening = " ".join(release["source"].split(" ")[:OPENING_WORDS])
+            title, office = release["target"].strip(), release["style"]
+            if taken[office] < MOST_OF_AN_OFFICE and _teaches(opening, title):
+                taken[office] += 1
+                yield {"source": release["source"], "target": title, "style": "press"}
+
+
+def _teaches(opening: str, title: str) -> bool:
+    words = title.split()
+    if len(words) not in TITLE_WORDS or NOT_A_PLAIN_TITLE.search(title) or title.isupper():
+        return False
+    is_repeated = " ".join(_stems(title)) in " ".join(_stems(opening))
+    long_stems = [stem for stem in _stems(title) if len(stem) > 3]
+    found = sum(stem in _stems(opening) for stem in long_stems)
+    return not is_repeated and found >= LEAST_SUPPORT * len(long_stems)
+
+
+def _stems(text: str) -> list[str]:
+    return [word[:4] for word in re.findall(r"\w+", text.lower())]
+
+
+def main() -> None:
+    """Writes `train.jsonl` and `valid.jsonl`."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("output_dir", type=Path)
+    parser.add_argument("--releases", type=Path, help="Gzipped JSON Lines: source, target, style.")
+    parser.add_argument("--share", type=float, default=1.0, help="Of the teaching texts.")
+    flags = parser.parse_args()
+    pairs = [*teaching_pairs(flags.share), *(release_pairs(flags.releases) if flags.releases else ())]
+    splits: dict[str, list[str]] = {"train": [], "valid": []}
+    for pair in pairs:
+        is_valid = zlib.crc32(pair["source"].encode()) % VALID_ONE_IN == 0
+        splits["valid" if is_valid else "train"].append(json.dumps(pair) + "\n")
+    flags.output_dir.mkdir(parents=True, exist_ok=True)
+    for name, lines in splits.items():
+        (flags.output_dir / f"{name}.jsonl").write_text("".join(lines), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
