@@ -192,7 +192,8 @@ def _write_start(
     summary = DataSummary(**{name: train[name] for name in ("pairs", "styles", "target_words")})
     unknown = dict.fromkeys(("length_penalties", "step", "validation"))
     card = dataclasses.replace(old.model_card, **unknown)  # type: ignore[arg-type]
-    dataclasses.replace(card, config=single.config, data=summary).write(folder)
+    config = dataclasses.replace(single.config, cases=data.cases({}))
+    dataclasses.replace(card, config=config, data=summary).write(folder)
 
 
 def _learn(
@@ -242,9 +243,12 @@ def _grown_card(
 ) -> ModelCard:
     (style,) = new.config.styles
     styles, added_styles = (*old.config.styles, style), old.config.added_styles + 1
+    cases = old.config.cases | new.config.cases
     return dataclasses.replace(
         old,
-        config=dataclasses.replace(old.config, styles=styles, added_styles=added_styles),
+        config=dataclasses.replace(
+            old.config, styles=styles, added_styles=added_styles, cases=cases
+        ),
         data=old.data.joined(new.data),
         parameters=parameters,
         length_penalties={**(old.length_penalties or {}), **(new.length_penalties or {})},

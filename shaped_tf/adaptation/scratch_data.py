@@ -35,5 +35,6 @@ def prepare(
         subwords=prepared.read_vocabulary(model_dir, card.vocabulary),
         warn=False,
         reading=Reading.read(model_dir),
+        known_cases={style: card.config.cases.get(style, "") for style in card.config.styles},
     )
     return prepared.PreparedData.open(data_dir)

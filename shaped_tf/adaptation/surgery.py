@@ -19,7 +19,7 @@ def arrays(model: Shaped) -> Arrays:
 def single_style(model: Shaped, start: int, name: str) -> Shaped:
     """Makes a model of one added style, which writes as style `start` of `model` does."""
     config = model.config
-    alone = dataclasses.replace(config, styles=(name,), added_styles=1, borrowing={})
+    alone = dataclasses.replace(config, styles=(name,), added_styles=1, borrowing={}, cases={})
     single = building.build(alone)
     places = {
         "private": start,

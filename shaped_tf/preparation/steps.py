@@ -14,14 +14,15 @@ import numpy as np
 from shaped_tf.common import destination, lock, storage
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.data import prepared
-from shaped_tf.preparation import defaults, lexicon, samples, splitting, survey, tokenizing
+from shaped_tf.preparation import cases, defaults, lexicon, samples, splitting, survey, tokenizing
 from shaped_tf.preparation.config import PrepareOptions
 from shaped_tf.preparation.dropped import Dropped
 from shaped_tf.preparation.screening import Screen
 from shaped_tf.preparation.spool import Spool
 from shaped_tf.preparation.statistics import SplitStatistics
 from shaped_tf.reading.reader import MAX_BYTES, Reading
-from shaped_tf.text import spelling, vocabulary
+from shaped_tf.reading.titles import SentenceCaser
+from shaped_tf.text import casing, spelling, vocabulary
 
 SMALL_STYLE = 200
 """A style with fewer training pairs gets a warning."""
@@ -39,6 +40,7 @@ def prepare(
     subwords: vocabulary.Vocabulary | None = None,
     warn: bool = True,
     reading: Reading | None = None,
+    known_cases: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
     """Writes `data_dir` and returns its statistics.
 
@@ -47,6 +49,7 @@ def prepare(
         subwords: The vocabulary, if it is not to be learned.
         warn: Whether to point out small styles, leaks and the like.
         reading: How texts are read, if that is not to be learned.
+        known_cases: The styles whose case is not to be learned, each with it or with "".
     """
     check = functools.partial(_replaced_files, data_dir, options.overwrite)
     check()
@@ -98,7 +101,9 @@ def prepare(
             },
         }
         directory = stack.enter_context(destination.whole_folder(data_dir, prepared.KIND, check))
-        manifest = _write_pairs(directory, spool, splits, screen.styles, subwords, stats, options)
+        manifest = _write_pairs(
+            directory, spool, splits, screen.styles, subwords, stats, options, reading, known_cases
+        )
         stats["defaults"] = {
             "whole_words": defaults.whole_words(sample),
             **defaults.lengths(stats["train"], reading.ranking is not None),
@@ -159,12 +164,22 @@ def _write_pairs(
     subwords: vocabulary.Vocabulary,
     stats: dict[str, Any],
     options: PrepareOptions,
+    reading: Reading,
+    known_cases: Mapping[str, str] | None,
 ) -> dict[str, Any]:
-    """Writes the vocabulary and the shards, adds each split to `stats` and returns the manifest."""
+    """Writes the vocabulary and the shards, and returns the manifest.
+
+    It adds to `stats` what depends on the vocabulary: the styles' cases, and each split.
+    """
     storage.write_bytes(storage.join(directory, prepared.VOCABULARY), subwords.proto)
     trained = sorted(np.unique(spool.index().style[splits.train]), key=spellings.__getitem__)
     styles = [spellings[style] for style in trained]
     encoder = tokenizing.Encoder(subwords, {int(style): i for i, style in enumerate(trained)})
+    sample = survey.sample(spool, splits.train, options.seed)
+    found = {} if options.rewrites else cases.learn(sample, spellings, subwords.cased)
+    found |= known_cases or {}
+    stats["cases"] = {style: found[style] for style in styles if found.get(style)}
+    titled = {n for n, style in enumerate(spellings) if found.get(style) == casing.TITLE}
     manifest: dict[str, Any] = {
         "format_version": prepared.FORMAT_VERSION,
         "vocabulary": subwords.fingerprint,
@@ -176,7 +191,10 @@ def _write_pairs(
         names = [f"{split}-{i:05d}-of-{count:05d}.tfrecord" for i in range(count)]
         paths = [storage.join(directory, name) for name in names]
         figures = SplitStatistics(subwords, styles)
-        tokenizing.deal(encoder.examples(spool.select(rows), figures), paths, options.seed)
+        pairs = spool.select(rows)
+        if subwords.cased and titled:
+            pairs = cases.in_sentence_case(pairs, titled, SentenceCaser(subwords, reading))
+        tokenizing.deal(encoder.examples(pairs, figures), paths, options.seed)
         stats[split] = figures.to_dict(stats["limits"])
         sizes = [storage.size(path) for path in paths]
         shards = dict(zip(names, sizes, strict=True))

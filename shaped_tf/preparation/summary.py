@@ -16,6 +16,9 @@ def format_summary(stats: Stats, data_dir: str) -> str:
     sections.append("\n".join(_truncation(role, stats) for role in ("source", "target")))
     if chosen := _chosen(stats.get("defaults", {})):
         sections.append(f"To suit these pairs, preset small will use {chosen}.")
+    for case in sorted({*stats.get("cases", {}).values()}):
+        styles = [style for style, own in stats["cases"].items() if own == case]
+        sections.append(f"Headlines will always be in {case} case for: {', '.join(styles)}.")
     for name, styles in stats["tests"].items():
         counts = ", ".join(f"{style} {pairs:,}" for style, pairs in styles.items())
         sections.append(f"{name}: {sum(styles.values()):,} pairs ({counts})")
