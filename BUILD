@@ -64,6 +64,7 @@ py_library(
         "tests/released/**",
     ]) + [
         "BUILD",
+        "CHANGELOG.md",
         "README.md",
         "pyproject.toml",
     ],

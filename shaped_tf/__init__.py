@@ -6,7 +6,6 @@
 import os
 from typing import TYPE_CHECKING
 
-from shaped_tf.common import moves
 from shaped_tf.common.errors import ShapedError
 
 if TYPE_CHECKING:
@@ -14,8 +13,6 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = ["ShapedError", "load"]
-
-moves.install()
 
 
 def load(path: "str | os.PathLike[str]") -> "Headliner":

@@ -19,7 +19,7 @@ from shaped_tf.decoding.config import DecodeOptions
 from shaped_tf.evaluation import inputs
 from shaped_tf.evaluation.config import EvaluateOptions
 from shaped_tf.experiments.config import SET_BY_EXPERIMENT, ExperimentOptions
-from shaped_tf.models.card import ModelCard, read_card
+from shaped_tf.models.card import ModelCard
 from shaped_tf.models.config import ModelConfig
 from shaped_tf.morphology.config import CompareOptions, SegmentOptions
 from shaped_tf.morphology.corpus import Corpus
@@ -63,8 +63,8 @@ def prepare(
 
     subwords = None
     if settings.vocabulary_from:
-        card = read_card(settings.vocabulary_from)
-        subwords = prepared.read_vocabulary(settings.vocabulary_from, card["vocabulary"])
+        card = ModelCard.read(settings.vocabulary_from)
+        subwords = prepared.read_vocabulary(settings.vocabulary_from, card.vocabulary)
     elif settings.pretrained:
         from shaped_tf.pretrained.checkpoint import Checkpoint
         from shaped_tf.pretrained.subwords import convert

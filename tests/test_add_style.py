@@ -10,6 +10,7 @@ from shaped_tf.adaptation import recognition, surgery
 from shaped_tf.evaluation.rouge import rouge
 from shaped_tf.inference.stepper import ModelStepper
 from shaped_tf.models import directory
+from shaped_tf.models.card import ModelCard
 from shaped_tf.models.exemplars import Exemplars
 from shaped_tf.models.prediction import Routes
 from shaped_tf.models.shaped import Shaped
@@ -59,7 +60,7 @@ def test_the_result_trains_further_on_some_of_its_styles(
     summary = api.train(tmp_path / "data", model, **flags)
     assert summary["validation"]["rougeL"] > 70
     assert summary["validation"]["style_accuracy"] > 0.6
-    assert directory.read_card(model)["config"]["styles"][-1] == "Gazette"
+    assert ModelCard.read(model).config.styles[-1] == "Gazette"
 
 
 @pytest.mark.parametrize("classifier_input", ["private", "shared"])

@@ -135,7 +135,7 @@ def test_every_system_gets_the_same_steps_and_an_interruption_loses_one_run(
 
 def test_a_suite_sends_each_lead_to_its_own_model():
     class Model:
-        card = None
+        model_card = None
 
         def __init__(self, style):
             self.styles = (style,)

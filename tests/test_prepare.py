@@ -146,9 +146,9 @@ def test_working_word_by_word_equals_tokenizing_whole_texts(data_dir, monkeypatc
         assert (lengths["truncated"], lengths["tokens_cut"]) == (len(over), sum(over)) != (0, 0)
 
 
-def test_a_vocabulary_is_taken_only_from_a_model_of_a_known_format(tmp_path, corpus, data_dir):
-    shutil.copy(data_dir / "vocabulary.model", tmp_path)
-    card = {"vocabulary": PreparedData.open(data_dir).vocabulary.fingerprint, "format_version": 99}
+def test_a_vocabulary_is_taken_only_from_a_model_of_a_known_format(tmp_path, corpus, release):
+    shutil.copy(release / "gru/vocabulary.model", tmp_path)
+    card = json.loads((release / "gru/model.json").read_text()) | {"format_version": 99}
     (tmp_path / "model.json").write_text(json.dumps(card))
     with pytest.raises(ShapedError, match="format version 99"):
         api.prepare(corpus / "test.jsonl", tmp_path / "data", vocabulary_from=tmp_path)

@@ -140,7 +140,8 @@ def test_the_key_sentence_comes_first_wherever_it_stands():
 
 
 def test_a_reading_is_stored_whole_and_its_damage_is_named(tmp_path):
-    assert Reading.read(tmp_path) == Reading()
+    with pytest.raises(ShapedError, match=r"reading\.json"):
+        Reading.read(tmp_path)
     reading = Reading(
         strip_html=True,
         ranking=ranking.Ranking({"ferry": 2.0}, [0.5] * ranking.FEATURES),

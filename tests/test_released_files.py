@@ -12,6 +12,7 @@ from shaped_tf import api, pitman_yor
 from shaped_tf.data import pipeline
 from shaped_tf.data.prepared import PreparedData
 from shaped_tf.models import directory
+from shaped_tf.models.card import read_stored
 from shaped_tf.training import checkpoints
 
 RELEASE = pathlib.Path(__file__).parent / "released/0.1.0"
@@ -79,10 +80,10 @@ def test_a_checkpoint_resumes_with_its_weights_and_its_optimizer(name, data, cop
 @pytest.mark.system
 def test_a_model_with_an_added_style_trains_on(copy):
     folder = copy("added")
-    card = directory.read_card(folder)
+    card = read_stored(folder)
     flags = {"learning_rate": 0.0, "valid_pairs": 0}
     assert api.train(RELEASE / "data", folder, max_steps=1, threads=1, **flags)["last_step"] == 1
-    assert directory.read_card(folder)["added"] == card["added"]
+    assert read_stored(folder)["added"] == card["added"]
     with np.load(folder / "weights.npz") as found, np.load(RELEASE / "added/weights.npz") as stored:
         np.testing.assert_equal(dict(found), dict(stored))
 

@@ -1,6 +1,5 @@
 """What a run takes from the model that it goes on from, and which weights it keeps."""
 
-import dataclasses
 import json
 import shutil
 
@@ -11,7 +10,7 @@ from shaped_tf import ShapedError, api, results
 from shaped_tf.common import storage
 from shaped_tf.data import pipeline
 from shaped_tf.data.prepared import PreparedData
-from shaped_tf.models.card import ModelCard
+from shaped_tf.models.card import ModelCard, read_stored
 from shaped_tf.training import checkpoints
 from shaped_tf.training.validation import Validator, is_better
 
@@ -47,13 +46,15 @@ def test_a_warm_start_takes_the_architecture_and_not_the_run(asked, release, tmp
 
 def test_a_card_keeps_every_key_and_names_its_damage(release, tmp_path):
     stored = json.loads((release / "added/model.json").read_text()) | {"owner": "The desk"}
-    card = ModelCard.of(stored)
+    card = ModelCard.from_dict(stored, "model.json")
     assert (card.config.styles[-1], card.data.styles["wire"]) == ("gazette", 109)
     added = {"grounded": True, "caution": 0, "min_confidence": 0}
     added |= {"suggestions": 1, "include": [], "exclude": [], "style_strength": 1}
     config = stored["config"] | {"length_input": False, "style_adapters": False, "borrowing": {}}
-    config["classifier_input"] = "private"
-    assert card.to_dict() == stored | {"decoding": stored["decoding"] | added, "config": config}
+    config |= {"classifier_input": "private", "cases": {}, "checkpoint": None, "rank": 0}
+    migrated = {"decoding": stored["decoding"] | added, "config": config, "format_version": 2}
+    migrated["training"] = stored["training"] | {"min_support": 0}
+    assert card.to_dict() == stored | migrated
     del stored["config"]["styles"]
     storage.write_json(tmp_path / "model.json", stored)
     with pytest.raises(ShapedError, match=r"model\.json is damaged.*styles"):
@@ -93,7 +94,7 @@ def test_a_rouge_that_the_deadline_cut_short_is_marked(release, monkeypatch):
 def test_a_warm_start_obeys_its_epochs_and_keeps_its_start_unless_beaten(release, tmp_path, caplog):
     start = shutil.copytree(release / "gru", tmp_path / "start")
     penalties = {"broadsheet": 1.2, "tabloid": 0.7, "wire": 1.1}
-    dataclasses.replace(ModelCard.read(start), length_penalties=penalties).write(start)
+    storage.write_json(start / "model.json", read_stored(start) | {"length_penalties": penalties})
     # The data's own folder, with a file of the user's, is free to hold the model.
     folder = shutil.copytree(release / "data", tmp_path / "model")
     (folder / "notes.txt").write_text("own")
@@ -114,7 +115,9 @@ def test_a_run_that_was_killed_before_it_stored_its_best_weights_stores_them(rel
     folder = shutil.copytree(release / "paper", tmp_path / "model")
     expected = storage.read_arrays(folder / "weights.npz")
     (folder / "weights.npz").unlink()
-    dataclasses.replace(ModelCard.read(folder), step=None, validation=None).write(folder)
+    storage.write_json(
+        folder / "model.json", read_stored(folder) | {"step": None, "validation": None}
+    )
     assert api.train(release / "data", folder, max_steps=150)["best_step"] == 150
     np.testing.assert_equal(storage.read_arrays(folder / "weights.npz"), expected)
 

@@ -30,7 +30,6 @@ from shaped_tf.models.config import ModelConfig
 from shaped_tf.models.exemplars import Exemplars
 from shaped_tf.models.shaped import Shaped
 from shaped_tf.preparation.config import PrepareOptions
-from shaped_tf.reading.reader import Reading
 from shaped_tf.records.record import Record, name_key
 from shaped_tf.text.spelling import KnownWords
 from shaped_tf.text.wording import Wording
@@ -69,9 +68,9 @@ def add_style(
         against_mixture: dict[str, float] = {}
         if has_texts or borrowing.follow_a_template(titles):
             logger.info("Starting %s from %s.", style, config.styles[start])
-            _learn(old.model_card, data, folder, options, started)
+            _learn(old.card, data, folder, options, started)
         else:
-            borrowed = borrowing.from_titles(titles, old.model_card)
+            borrowed = borrowing.from_titles(titles, old.card)
         if has_texts and data.pairs("valid"):
             borrowed, against_mixture = _judge(model_dir, folder, data, pairs)
         learned, own_wording = directory.load(folder), wording_of(folder).of_style(style)
@@ -95,8 +94,8 @@ def add_style(
         "pairs": len(pairs),
         "from_titles": not has_texts,
         "tuned": options.tune,
-        "step": learned.model_card.step or 0,
-        "validation": learned.model_card.validation or {},
+        "step": learned.card.step or 0,
+        "validation": learned.card.validation or {},
         "against_mixture": against_mixture,
         "writes_as_mixture": bool(borrowed),
         "classifier": {"recall": odds.recall, "takeover": odds.takeover},
@@ -107,13 +106,13 @@ def add_style(
         directory.write_vocabulary(folder, old.vocabulary, old.known_words.joined(words))
         # More ordinary words would change what the old styles write.
         directory.write_wording(folder, wording.joined(own_wording))
-        Reading.read(model_dir).write(folder)
+        old.reading.write(folder)
         numbers = np.full(len(features), len(config.styles), np.int32)
         Exemplars(*map(np.concatenate, zip(exemplars, (features, numbers), strict=True))).write(
             folder
         )
         parameters = sum(array.size for array in weights.values())
-        card = _grown_card(old.model_card, learned.model_card, parameters, summary)
+        card = _grown_card(old.card, learned.card, parameters, summary)
         (_borrowing_card(card, borrowed) if borrowed else card).write(folder)
     return {"style": style, **summary, "minutes": round((time.monotonic() - started) / 60, 2)}
 
@@ -157,7 +156,7 @@ def _noiser(
     habits = []
     if borrowing.follow_a_template(titles):  # Otherwise nothing is trained.
         inference = Inference(old.model, old.vocabulary, old.known_words, wording=wording)
-        habits = noising.habits(Headliner(inference, old.model_card), titles)
+        habits = noising.habits(Headliner(inference, old.card), titles)
     pieces = old.vocabulary.lower_case_words
     common = sorted(pieces, key=pieces.__getitem__)
     return noising.Noiser(titles, wording.ordinary, seed, common, habits)
@@ -188,10 +187,11 @@ def _write_start(
         folder, old.vocabulary, old.known_words._replace(since=0 * old.known_words.since)
     )
     directory.write_wording(folder, wording)
+    old.reading.write(folder)
     train = data.stats["train"]
     summary = DataSummary(**{name: train[name] for name in ("pairs", "styles", "target_words")})
     unknown = dict.fromkeys(("length_penalties", "step", "validation"))
-    card = dataclasses.replace(old.model_card, **unknown)  # type: ignore[arg-type]
+    card = dataclasses.replace(old.card, **unknown)  # type: ignore[arg-type]
     config = dataclasses.replace(single.config, cases=data.cases({}))
     dataclasses.replace(card, config=config, data=summary).write(folder)
 

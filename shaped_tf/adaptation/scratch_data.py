@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from shaped_tf.common import storage
 from shaped_tf.data import prepared
+from shaped_tf.models import directory
 from shaped_tf.models.card import ModelCard
 from shaped_tf.preparation import samples, steps
 from shaped_tf.preparation.config import PrepareOptions
-from shaped_tf.reading.reader import Reading
 from shaped_tf.records.record import Record
 
 
@@ -34,7 +34,7 @@ def prepare(
         limits={"source": card.config.max_source_length, "target": card.config.max_target_length},
         subwords=prepared.read_vocabulary(model_dir, card.vocabulary),
         warn=False,
-        reading=Reading.read(model_dir),
+        reading=directory.read_reading(model_dir),
         known_cases={style: card.config.cases.get(style, "") for style in card.config.styles},
     )
     return prepared.PreparedData.open(data_dir)

@@ -104,6 +104,12 @@ class PreparedData:
                 "Nothing that was learned from the new files was saved."
             )
 
+    def reading(self) -> reader.Reading:
+        """Gives what was done to the raw texts, which in format 1 is nothing."""
+        if self.manifest["format_version"] == 1:
+            return reader.Reading()
+        return reader.Reading.read(self.directory)
+
     def with_styles(self, styles: Iterable[str]) -> "PreparedData":
         """Numbers the styles as a model does, and leaves out the pairs of any others."""
         return dataclasses.replace(self, styles=tuple(styles))

@@ -8,7 +8,6 @@ from shaped_tf.evaluation.config import EvaluateOptions
 from shaped_tf.experiments.corpus import Corpus
 from shaped_tf.experiments.systems import System
 from shaped_tf.inference.headliner import Headliner, Result
-from shaped_tf.models.card import ModelCard
 from shaped_tf.records.record import Record
 
 
@@ -17,11 +16,7 @@ class Suite:
 
     def __init__(self, models: Sequence[Headliner]) -> None:
         self._models = {model.styles[0]: model for model in models}
-        self.styles, self.card = tuple(self._models), models[0].card
-
-    @property
-    def model_card(self) -> ModelCard:
-        return ModelCard.of(self.card)
+        self.styles, self.model_card = tuple(self._models), models[0].model_card
 
     def known_style(self, name: str) -> str | None:
         return name if name in self._models else None

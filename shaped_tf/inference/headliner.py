@@ -14,7 +14,7 @@ from shaped_tf.inference import batching, format_1, request, verifying
 from shaped_tf.inference.batching import as_texts, in_batches, one_each, strings
 from shaped_tf.inference.result import Alternative, Attention, Result, Verdict
 from shaped_tf.keywords import GenerateKeywords
-from shaped_tf.models.card import AnyCard, ModelCard
+from shaped_tf.models.card import ModelCard
 from shaped_tf.records.record import name_key, style_name
 
 Style = str | Mapping[str, float] | None
@@ -34,11 +34,17 @@ class Headliner:
         card: The same as it is stored, in dicts.
     """
 
-    def __init__(self, functions: Any, card: AnyCard, owner: object = None) -> None:
+    def __init__(
+        self,
+        functions: Any,
+        card: ModelCard,
+        stored_card: dict[str, Any] | None = None,
+        owner: object = None,
+    ) -> None:
         self._functions = functions
         self._owner = owner  # A loaded export's variables live only as long as its root.
-        self.model_card = ModelCard.of(card)
-        self.card = card.to_dict() if isinstance(card, ModelCard) else card
+        self.model_card = card
+        self.card = stored_card or card.to_dict()
         self.styles = self.model_card.config.styles
         self.options = self.model_card.decoding
         self._index = {name_key(style): i for i, style in enumerate(self.styles)}

@@ -10,9 +10,10 @@ from shaped_tf.common.errors import ShapedError
 from shaped_tf.decoding.config import PRECISIONS
 from shaped_tf.inference import piecemeal, versions
 from shaped_tf.inference.headliner import Headliner
+from shaped_tf.models.card import ModelCard, read_stored
 
 
-def load_export(export: str) -> tuple[Any, dict[str, Any]]:
+def load_export(export: str) -> tuple[Any, ModelCard]:
     """Loads one version folder, and its model card."""
     card = versions.read_card(export)
     with versions.damage_explained(export):
@@ -23,14 +24,14 @@ def load(path: storage.PathLike) -> Headliner:
     """Opens a model directory, an export, or the newest version in a folder of exports."""
     if export := versions.find_export(_existing(path)):
         loaded, card = load_export(export)
-        return Headliner(loaded.inference, card, owner=loaded)
+        return Headliner(loaded.inference, card, versions.read_stored_card(export), owner=loaded)
     return load_directory(path)
 
 
 def load_piecemeal(export: str) -> Headliner:
     """Opens a version folder for one job, and loads each function only when that calls it."""
     card = versions.read_card(export)
-    return Headliner(piecemeal.Functions(export), card)
+    return Headliner(piecemeal.Functions(export), card, versions.read_stored_card(export))
 
 
 def load_directory(path: storage.PathLike, precision: str = "float32") -> Headliner:
@@ -42,20 +43,18 @@ def load_directory(path: storage.PathLike, precision: str = "float32") -> Headli
     from shaped_tf.inference.graph import Inference  # An export has no need of Keras.
     from shaped_tf.inference.probing import wording_of
     from shaped_tf.models import building, directory
-    from shaped_tf.reading.reader import Reading
 
     trained = directory.load(path)
-    model, vocabulary, known_words, card = trained
-    building.merge(model)
+    building.merge(trained.model)
     graph = Inference(
-        model,
-        vocabulary,
-        known_words,
+        trained.model,
+        trained.vocabulary,
+        trained.known_words,
         wording=wording_of(path, trained),
-        reading=Reading.read(path),
+        reading=trained.reading,
         rounded=precision == "mixed_bfloat16",
     )
-    return Headliner(graph, card)
+    return Headliner(graph, trained.card, read_stored(path))
 
 
 def _existing(path: storage.PathLike) -> storage.PathLike:

@@ -26,12 +26,13 @@ _LOWER_CASE_SHARE = 0.2
 
 def wording_of(model_dir: storage.PathLike, trained: directory.Trained | None = None) -> Wording:
     """Reads a model directory's wording, or else finds it."""
-    return directory.read_wording(model_dir) or _probe(trained or directory.load(model_dir))
+    stored = trained.wording if trained else directory.read_wording(model_dir)
+    return stored or _probe(trained or directory.load(model_dir))
 
 
 def _probe(trained: directory.Trained) -> Wording:
-    model, vocabulary, known_words, card = trained
-    headliner = Headliner(Inference(model, vocabulary, known_words), card)
+    model, vocabulary = trained.model, trained.vocabulary
+    headliner = Headliner(Inference(model, vocabulary, trained.known_words), trained.card)
     rng, words = random.Random(0), vocabulary.lower_case_words or {"a": 0}
     texts = [" ".join(rng.choices(list(words), k=_WORDS)) + "." for _ in range(_TEXTS)]
     pairs, title_case = [], False

@@ -9,7 +9,7 @@ from shaped_tf.checking.confidence import LONGEST_TEXT
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.decoding.config import DecodeOptions
 from shaped_tf.inference import format_1
-from shaped_tf.models.card import AnyCard, ModelCard
+from shaped_tf.models.card import ModelCard
 
 STRINGS = tf.TensorSpec([None], tf.string)
 WEIGHTS = tf.TensorSpec([None, None], tf.float32)
@@ -58,9 +58,8 @@ def as_lines(phrases: Sequence[str]) -> bytes:
     return "".join(f"{phrase}\n" for phrase in phrases).encode(errors="ignore")
 
 
-def penalties(options: DecodeOptions, card: AnyCard) -> tf.Tensor:
+def penalties(options: DecodeOptions, card: ModelCard) -> tf.Tensor:
     """Gives each style's length penalty: the one asked for, or else the calibrated one, or 1."""
-    card = ModelCard.of(card)
     styles, calibrated = card.config.styles, card.length_penalties or {}
     calibrated = {**dict.fromkeys(card.config.borrowing, -1.0), **calibrated}  # The mixture's.
     if options.length_penalty is not None:
@@ -75,7 +74,7 @@ def generate(
     max_chars: tf.Tensor | None,
     prefix: tf.Tensor | None,
     options: DecodeOptions,
-    card: AnyCard,
+    card: ModelCard,
     controls: Mapping[str, tf.Tensor] | None = None,
 ) -> dict[str, tf.Tensor]:
     """Runs the search that `options` names, on an `Inference` or a loaded export.
@@ -153,7 +152,7 @@ def score(
     style_weights: tf.Tensor,
     headline: tf.Tensor,
     options: DecodeOptions,
-    card: AnyCard,
+    card: ModelCard,
 ) -> dict[str, tf.Tensor]:
     """Gives each headline's `log_prob`, and its `score` as `generate` would."""
     least = tf.constant(options.min_style_weight, tf.float32)
@@ -166,7 +165,7 @@ def check(
     style_weights: tf.Tensor,
     headline: tf.Tensor,
     options: DecodeOptions,
-    card: AnyCard,
+    card: ModelCard,
 ) -> dict[str, tf.Tensor]:
     """Gives each headline's `confidence` and `unsupported`, and its text's `truncated`."""
     if format_1.is_format_1(functions):

@@ -6,8 +6,8 @@ from typing import Any
 
 from shaped_tf.common import storage
 from shaped_tf.common.errors import ShapedError
+from shaped_tf.models.card import ModelCard
 
-FORMAT_VERSION = 2
 GRAPH = "saved_model.pb"
 """The file that arrives last, so a version that has it is whole."""
 CARD = ("assets.extra", "model_card.json")
@@ -28,14 +28,17 @@ def find_export(path: storage.PathLike) -> str | None:
     return None
 
 
-def read_card(export: str) -> dict[str, Any]:
+def read_card(export: str) -> ModelCard:
     """Reads an export's model card."""
+    return ModelCard.from_dict(read_stored_card(export), storage.join(export, *CARD))
+
+
+def read_stored_card(export: str) -> dict[str, Any]:
+    """Reads an export's model card as it is, in its own format."""
     path = storage.join(export, *CARD)
     if not storage.exists(path):
         raise ShapedError(f"{export} is not an export of shaped_tf: it has no {'/'.join(CARD)}.")
-    card = storage.read_json(path)
-    storage.check_version(card, FORMAT_VERSION, path)
-    return card
+    return storage.read_json(path)
 
 
 @contextlib.contextmanager

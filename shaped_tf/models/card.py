@@ -7,9 +7,9 @@ from typing import Any
 from shaped_tf.common import destination, storage
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.decoding.config import DecodeOptions
+from shaped_tf.models import migrations
 from shaped_tf.models.config import ModelConfig
 
-FORMAT_VERSION = 2
 CARD = "model.json"
 WEIGHTS = "weights.npz"
 MODEL_DIRECTORY = destination.FolderKind(
@@ -17,7 +17,7 @@ MODEL_DIRECTORY = destination.FolderKind(
     keys=("format_version", "config", "vocabulary"),
     names=(
         *(WEIGHTS, "vocabulary.model", "words.npz", "wording.json", "exemplars.npz"),
-        *("reading.json", "checkpoints", ".finished"),
+        *("learned_wording.json", "reading.json", "checkpoints", ".finished"),
     ),
 )
 
@@ -78,61 +78,48 @@ class ModelCard:
     other: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
     @classmethod
-    def of(cls, card: "AnyCard") -> "ModelCard":
-        """Takes a card, or its JSON form."""
-        if isinstance(card, ModelCard):
-            return card
+    def from_dict(cls, stored: dict[str, Any], path: storage.PathLike) -> "ModelCard":
+        """Takes the JSON form that the file at `path` holds, in any format up to today's."""
+        storage.check_version(stored, migrations.FORMAT_VERSION, path)
         names = {field.name for field in dataclasses.fields(cls)} - {"other"}
-        own = {name: value for name, value in card.items() if name in names}
-        own["config"] = ModelConfig(**card["config"])
-        own["decoding"] = DecodeOptions(**_format_1_decoding(card) | card.get("decoding", {}))
-        own["data"] = DataSummary(**card.get("data", {}))
-        return cls(**own, other={name: card[name] for name in card if name not in names})
+        try:
+            values = migrations.current_card(stored)
+            del values["format_version"]
+            own = {name: value for name, value in values.items() if name in names}
+            own["config"] = ModelConfig(**values["config"])
+            own["decoding"] = DecodeOptions(**values.get("decoding", {}))
+            own["data"] = DataSummary(**values.get("data", {}))
+        except (AttributeError, KeyError, TypeError, ShapedError) as error:
+            cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
+            raise ShapedError(f"{path} is damaged: {cause}.") from error
+        return cls(**own, other={name: values[name] for name in values if name not in names})
 
     @classmethod
     def read(cls, directory: storage.PathLike) -> "ModelCard":
         """Reads a model directory's."""
-        stored = read_card(directory)
-        try:
-            return cls.of(stored)
-        except (KeyError, TypeError, ShapedError) as error:
-            cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
-            raise ShapedError(f"{storage.join(directory, CARD)} is damaged: {cause}.") from error
+        return cls.from_dict(read_stored(directory), storage.join(directory, CARD))
 
     def write(self, directory: storage.PathLike) -> None:
-        """Stores it in a model directory."""
-        write_card(directory, self.to_dict())
+        """Stores it in a model directory, which must then have all the parts of today's format."""
+        storage.write_json(storage.join(directory, CARD), self.to_dict())
 
     def to_dict(self) -> dict[str, Any]:
-        """Gives the JSON form."""
+        """Gives the JSON form, in today's format."""
         values = dataclasses.asdict(self)
         values |= {"config": self.config.to_dict(), "decoding": self.decoding.to_dict()}
         other = values.pop("other")
-        return {name: value for name, value in values.items() if value is not None} | other
+        known = {name: value for name, value in values.items() if value is not None}
+        return known | other | {"format_version": migrations.FORMAT_VERSION}
 
 
-AnyCard = ModelCard | Mapping[str, Any]
-"""A card, or its JSON form."""
-
-
-def _format_1_decoding(card: Mapping[str, Any]) -> dict[str, Any]:
-    """Gives the options that format 1 lacks. They change a headline only if it breaks a rule."""
-    return {"grounded": card.get("training", {}).get("preset") != "paper", "caution": 0.0}
-
-
-def read_card(directory: storage.PathLike) -> dict[str, Any]:
-    """Reads `model.json` as it is stored."""
+def read_stored(directory: storage.PathLike) -> dict[str, Any]:
+    """Reads `model.json` as it is, in its own format."""
     path = storage.join(directory, CARD)
     if not storage.exists(path):
         raise ShapedError(
             f"{directory} holds no model: it has no {CARD}. "
             "Make one with `python -m shaped_tf.train`."
         )
-    card = storage.read_json(path)
-    storage.check_version(card, FORMAT_VERSION, path)
-    return card
-
-
-def write_card(directory: storage.PathLike, card: Mapping[str, Any]) -> None:
-    """Writes `model.json`."""
-    storage.write_json(storage.join(directory, CARD), {**card, "format_version": FORMAT_VERSION})
+    stored = storage.read_json(path)
+    storage.check_version(stored, migrations.FORMAT_VERSION, path)
+    return stored

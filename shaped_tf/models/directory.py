@@ -1,39 +1,37 @@
 """A model directory: `model.json`, the vocabulary, the words to use and the best weights."""
 
-import dataclasses
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import keras
 
 from shaped_tf.common import storage
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.data import prepared
-from shaped_tf.models import building
-from shaped_tf.models.card import WEIGHTS, ModelCard, read_card
+from shaped_tf.models import building, migrations, wording_file
+from shaped_tf.models.card import WEIGHTS, ModelCard, read_stored
 from shaped_tf.models.shaped import Shaped
-from shaped_tf.text import abbreviations
+from shaped_tf.reading import reader
+from shaped_tf.reading.reader import Reading
 from shaped_tf.text.spelling import KnownWords
 from shaped_tf.text.vocabulary import Vocabulary
 from shaped_tf.text.wording import Wording
 
 WORDS = "words.npz"
 WORDING = "wording.json"
-_WORDING_VERSION = 1
+PARTS = (prepared.VOCABULARY, WORDS, WORDING, reader.FILE, WEIGHTS)
+"""What a model needs beside its card in order to write as it was trained to."""
 
 
 class Trained(NamedTuple):
-    """What a model directory holds. `card` is the JSON form of `model_card`."""
+    """What a model directory holds. `wording` is None if its format has none."""
 
     model: Shaped
     vocabulary: Vocabulary
     known_words: KnownWords
-    card: dict[str, Any]
-
-    @property
-    def model_card(self) -> ModelCard:
-        """Gives the card."""
-        return ModelCard.of(self.card)
+    wording: Wording | None
+    reading: Reading
+    card: ModelCard
 
 
 def named_weights(model: Shaped) -> dict[str, keras.Variable]:
@@ -54,23 +52,44 @@ def assign(
 
 
 def load(directory: storage.PathLike) -> Trained:
-    """Reads a model directory."""
+    """Reads a model directory of any format."""
     card = ModelCard.read(directory)
-    vocabulary = prepared.read_vocabulary(directory, card.vocabulary)
-    read_weights(model := building.build(card.config), directory)
-    return Trained(model, vocabulary, read_words(directory), read_card(directory))
+    require(directory, *PARTS)
+    model = building.build(card.config)
+    read_weights(model, directory)
+    return Trained(
+        model=model,
+        vocabulary=prepared.read_vocabulary(directory, card.vocabulary),
+        known_words=read_words(directory),
+        wording=read_wording(directory),
+        reading=read_reading(directory),
+        card=card,
+    )
+
+
+def require(directory: storage.PathLike, *names: str) -> None:
+    """Refuses a directory that lacks any of these parts, unless it is older than they are."""
+    absent = [name for name in names if not _has(directory, name)]
+    if not absent:
+        return
+    card = read_stored(directory)
+    if missing := [name for name in absent if migrations.has_part(card, name)]:
+        raise ShapedError(
+            f"{directory} is not a whole model: it lacks {' and '.join(missing)}. Copy what is "
+            "missing from the directory that training wrote, or let that training finish."
+        )
 
 
 def read_weights(model: Shaped, directory: storage.PathLike) -> None:
     """Gives a model the directory's best weights."""
+    require(directory, WEIGHTS)
     path = storage.join(directory, WEIGHTS)
-    if not storage.exists(path):
-        raise ShapedError(f"{directory} has no {WEIGHTS} yet: training has not saved any.")
     assign(named_weights(model), storage.read_arrays(path), path)
 
 
 def read_words(directory: storage.PathLike) -> KnownWords:
     """Reads the words that the model may write."""
+    require(directory, WORDS)
     arrays = storage.read_arrays(storage.join(directory, WORDS))
     words = KnownWords.of(arrays["words"])
     return words._replace(since=arrays.get("since", words.since))
@@ -87,31 +106,22 @@ def write_vocabulary(
 
 
 def read_wording(directory: storage.PathLike) -> Wording | None:
-    """Reads the words that the model may add to a text's. Format 1 has none."""
+    """Reads the words that the model may add to a text's, if its format has them."""
+    require(directory, WORDING)
     path = storage.join(directory, WORDING)
-    if not storage.exists(path):
-        return None
-    stored = storage.read_json(path)
-    storage.check_version(stored, _WORDING_VERSION, path)
-    ordinary, fixed = stored.get("ordinary", ""), stored.get("fixed", "")
-    swaps = stored.get("swaps", [])
-    is_laid_out = isinstance(fixed, dict) and isinstance(swaps, list)
-    lists = [ordinary, *fixed.values(), *swaps] if is_laid_out else [None]
-    if not all(isinstance(words, list) and {*map(type, words)} <= {str} for words in lists):
-        raise ShapedError(f"{path} is damaged: ordinary, and each style of fixed, lists words.")
-    if any(len(swap) != 2 for swap in swaps):
-        raise ShapedError(f"{path} is damaged: each of swaps is two endings.")
-    initials = stored.get("initials", {})
-    if not (isinstance(initials, dict) and all(map(abbreviations.is_table, initials.values()))):
-        raise ShapedError(
-            f"{path} is damaged: each style of initials maps phrases in the letters a to z to "
-            'abbreviations, as in {"prime minister": "pm"}.'
-        )
-    tells_names = bool(stored.get("tells_names", True))
-    return Wording(ordinary, fixed, tells_names, list(map(tuple, swaps)), initials)
+    return wording_file.read(path) if storage.exists(path) else None
 
 
 def write_wording(directory: storage.PathLike, wording: Wording) -> None:
     """Writes the words that the model may add to a text's."""
-    stored = {"format_version": _WORDING_VERSION, **dataclasses.asdict(wording)}
-    storage.write_json(storage.join(directory, WORDING), stored)
+    wording_file.write(storage.join(directory, WORDING), wording)
+
+
+def read_reading(directory: storage.PathLike) -> Reading:
+    """Reads what the model does to a raw text, which is nothing if it is older than that."""
+    require(directory, reader.FILE)
+    return Reading.read(directory) if _has(directory, reader.FILE) else Reading()
+
+
+def _has(directory: storage.PathLike, name: str) -> bool:
+    return storage.exists(storage.join(directory, name))

@@ -45,10 +45,8 @@ class Reading:
 
     @classmethod
     def read(cls, directory: storage.PathLike) -> "Reading":
-        """Reads a data directory's or a model directory's. Those of format 1 have none."""
+        """Reads a data directory's or a model directory's."""
         path = storage.join(directory, FILE)
-        if not storage.exists(path):
-            return cls()
         stored = storage.read_json(path)
         storage.check_version(stored, _VERSION, path)
         try:

@@ -13,7 +13,6 @@ from shaped_tf.inference import versions
 from shaped_tf.inference.graph import Inference
 from shaped_tf.inference.probing import wording_of
 from shaped_tf.models import building, directory
-from shaped_tf.reading.reader import Reading
 from shaped_tf.serving import warmup
 from shaped_tf.serving.config import ExportOptions
 from shaped_tf.serving.quantization import QuantizedWeights
@@ -28,9 +27,9 @@ def export(
 ) -> str:
     """Writes the next version under `export_dir`, and returns its path."""
     trained = directory.load(model_dir)
-    model, vocabulary, known_words, _ = trained
+    model, vocabulary, known_words = trained.model, trained.vocabulary, trained.known_words
     building.merge(model)
-    card = trained.model_card
+    card = trained.card
     settings = card.decoding.replace(**decoding)
     # By default `alternatives` gives all the headlines that the beam holds.
     offered = settings
@@ -42,7 +41,7 @@ def export(
     graph = functools.partial(
         Inference,
         wording=wording_of(model_dir, trained),
-        reading=Reading.read(model_dir),
+        reading=trained.reading,
         rounded=options.precision != "float32",
     )
     if options.weights == "int8":
@@ -54,7 +53,6 @@ def export(
         root.inference = graph(model, vocabulary, known_words)
     signatures = Signatures(root.inference, card, offered).functions()
     of_the_export = {
-        "format_version": versions.FORMAT_VERSION,
         "styles": list(model.config.styles),
         "weights": options.weights,
         "precision": options.precision,

@@ -36,7 +36,6 @@ def _of_the_architecture(card: ModelCard) -> dict[str, Any]:
 
 def _of_the_run(card: ModelCard, given: Mapping[str, Any]) -> dict[str, Any]:
     options = ModelConfig.pick(card.config.to_dict()) | TrainOptions.pick(card.training)
-    options.setdefault("min_support", 0.0)  # A run of format 1 reads every pair.
     for name in (*_OF_THE_CLUSTER, "threads", *LIMITS):
         options.pop(name, None)
     # The nearest limit ends a run, so any that is given takes the place of all the old ones.

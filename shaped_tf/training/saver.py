@@ -11,8 +11,7 @@ from shaped_tf.common import lock, storage
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.data.selection import Selection
 from shaped_tf.models import building, directory, exemplars
-from shaped_tf.models.card import WEIGHTS, AnyCard, ModelCard
-from shaped_tf.reading.reader import Reading
+from shaped_tf.models.card import MODEL_DIRECTORY, WEIGHTS, ModelCard
 from shaped_tf.training import calibration, checkpoints
 from shaped_tf.training.checkpoints import RunState
 from shaped_tf.training.config import TrainOptions
@@ -27,7 +26,7 @@ logger = logging.getLogger(__name__)
 class ModelSaver:
     """The only writer of a model directory.
 
-    It writes the card before anything else, and a checkpoint before the weights that it picks. So
+    It writes a card before anything else, and a checkpoint before the weights that it picks. So
     wherever a run is killed, the directory is known to be a model's, and the run can resume.
     """
 
@@ -35,13 +34,13 @@ class ModelSaver:
         self,
         model_dir: str,
         origin: Origin,
-        card: AnyCard,
+        card: ModelCard,
         options: TrainOptions,
         reporter: Reporter,
         check_lock: lock.Check,
         selection: Selection | None = None,
     ) -> None:
-        self._model_dir, self._card, self._options = model_dir, ModelCard.of(card), options
+        self._model_dir, self._card, self._options = model_dir, card, options
         self._check_lock, self._origin = check_lock, origin
         data, words, wording = origin.data, origin.known_words(), origin.wording
         self.reporter = reporter
@@ -51,11 +50,14 @@ class ModelSaver:
             self._validator = Validator(data, words, self._card, pairs, wording, selection)
         self._best_written: Written = []
         self._validator_has_best = False
-        self._card.write(model_dir)
+        reading = data.reading()
+        if not MODEL_DIRECTORY.is_at(model_dir):
+            card.write(model_dir)
         checkpoints.open_directory(model_dir)
         directory.write_vocabulary(model_dir, data.vocabulary, words)
         directory.write_wording(model_dir, wording)
-        Reading.read(data.directory).write(model_dir)
+        reading.write(model_dir)
+        card.write(model_dir)  # Only now has a directory of an earlier format all of today's parts.
 
     def start(self, learner: Learner, state: RunState, deadline: float) -> None:
         """Makes the weights that the run starts with, or has kept so far, the ones to beat."""

@@ -19,7 +19,7 @@ from shaped_tf.evaluation.rouge import NAMES, rouge
 from shaped_tf.inference.graph import Inference
 from shaped_tf.inference.headliner import Headliner
 from shaped_tf.models import building, directory, objective
-from shaped_tf.models.card import AnyCard, ModelCard
+from shaped_tf.models.card import ModelCard
 from shaped_tf.preparation import samples
 from shaped_tf.records.record import Record
 from shaped_tf.text.spelling import KnownWords
@@ -67,12 +67,12 @@ class Validator:
         self,
         data: PreparedData,
         words: KnownWords,
-        card: AnyCard,
+        card: ModelCard,
         pairs: int,
         wording: Wording | None = None,
         selection: Selection | None = None,
     ) -> None:
-        self._card = ModelCard.of(card)
+        self._card = card
         config = self._card.config
         rounded = self._card.training.get("precision") == "mixed_bfloat16"
         self.model = building.build(config, rounded=rounded)
