@@ -275,6 +275,7 @@ class ServeKeywords(TypedDict, total=False):
     model_config_file_poll_wait_seconds: float | None
     rest_api_port: int | None
     host: str | None
+    allowed_hosts: str | None
     auth_token_file: str | os.PathLike[str] | None
     file_system_poll_wait_seconds: float | None
     max_body_bytes: int | None

@@ -8,14 +8,19 @@ import socket
 import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
+from starlette.requests import Request
 
 from shaped_tf import ShapedError
 from shaped_tf.client import Client, ServerError
 from shaped_tf.serving import access, model_config
 from shaped_tf.serving.config import TOKEN_VARIABLE, ServeOptions
+from shaped_tf.serving.origins import Origins
+from shaped_tf.serving.protocol import RequestError
 
 TOKEN = "s3cret"
+PROXY = "desk.example"
 MEGABYTE = 2**20
+PLATFORM = 'model_platform: "tensorflow"'
 
 
 def publish(folder, version, content=""):
@@ -24,7 +29,10 @@ def publish(folder, version, content=""):
 
 
 def configure(folder, **models):
-    entries = [f'config {{ name: "{n}" base_path: "{n}" {more} }}' for n, more in models.items()]
+    entries = [
+        f'config {{ name: "{name}" base_path: "/models/{name}" {PLATFORM} {more} }}'
+        for name, more in models.items()
+    ]
     (folder / "staged").write_text(f"model_config_list {{ {' '.join(entries)} }}")
     (folder / "staged").rename(folder / "models.config")
 
@@ -98,7 +106,7 @@ def start(process, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def server(start):
-    with start(read_timeout_seconds=3, max_held_bytes=4 * MEGABYTE) as server:
+    with start(read_timeout_seconds=3, max_held_bytes=4 * MEGABYTE, allowed_hosts=PROXY) as server:
         yield server
 
 
@@ -145,10 +153,10 @@ def test_the_rows_of_a_client_that_has_gone_never_run(server, tmp_path):
 
 
 def test_a_canary_its_promotion_and_a_rollback(server):
-    def label(stable, canary):
+    def label(stable, canary, versions):
         labels = {"stable": stable, "canary": canary}
         lines = [f'version_labels {{ key: "{k}" value: {v} }}' for k, v in labels.items()]
-        policy = f"model_version_policy {{ specific {{ versions: [{stable}, {canary}] }} }}"
+        policy = f"model_version_policy {{ specific {{ versions: {versions} }} }}"
         configure(server.folder, steady="", news=" ".join([policy, *lines]))
 
     def wait_for_labels(stable, canary):
@@ -160,21 +168,26 @@ def test_a_canary_its_promotion_and_a_rollback(server):
 
     for version, content in ((1, ""), (2, ""), (3, "broken")):
         publish(server.folder / "news", version, content)
-    label(1, 2)
+    label(1, 2, [1, 2])
     wait_for_labels(1, 2)
     assert [server.ask("news"), server.ask("news", version=1)] == ["news/2", "news/1"]
     assert (
         server.get("/v1/models/news/labels/stable/metadata").json()["model_spec"]["version"] == "1"
     )
-    assert server.get("/v1/models/news/labels/absent").status_code == 400
+    assert server.get("/v1/models/news/labels/absent/metadata").status_code == 400
+    assert server.get("/v1/models/news/labels/stable").text == server.get("/v1/models/news").text
 
-    label(2, 3)
+    label(2, 3, [2, 3])
+    server.process.says("'canary' cannot move to version 3, which is not in service")
+    label(2, 2, [2, 3])
     server.process.says("Version 3 of .* does not load. The last configuration stays")
     wait_for_labels(1, 2)
     (server.folder / "news/3/saved_model.pb").write_text("")
-    wait_for_labels(2, 3)
+    wait_for_labels(2, 2)
     assert server.get("/v1/models/news/versions/1/metadata").status_code == 404
-    label(1, 1)
+    label(2, 3, [1, 2, 3])
+    wait_for_labels(2, 3)
+    label(1, 1, [1])
     wait_for_labels(1, 1)
     assert [server.ask("news"), server.ask()] == ["news/1", "steady/1"]
 
@@ -199,7 +212,7 @@ def test_metrics_count_calls_latency_and_confidence_by_style(server):
     def figures():
         return [
             server.metric(":tensorflow:serving:request_count", model_name="steady", status="OK"),
-            server.metric(":tensorflow:serving:request_latency_count", model_name="steady"),
+            server.metric(":tensorflow:serving:request_latency_count"),
             server.metric(":tensorflow:serving:request_count", model_name="", status="NOT_FOUND"),
             server.metric("shaped_tf_confidence_bucket", style="wire", version="1", le="0.7"),
             server.metric("shaped_tf_confidence_bucket", style="wire", version="1", le="0.8"),
@@ -210,6 +223,8 @@ def test_metrics_count_calls_latency_and_confidence_by_style(server):
     with pytest.raises(ServerError):
         server.ask("made-up")
     assert [now - then for now, then in zip(figures(), before, strict=True)] == [1, 1, 1, 0, 3]
+    latency = 'request_latency_count{API="predict",entrypoint="REST",model_name="steady"}'
+    assert latency in server.get("/monitoring/prometheus/metrics").text
 
 
 def test_only_the_pages_files_are_open_without_the_token(server):
@@ -221,6 +236,65 @@ def test_only_the_pages_files_are_open_without_the_token(server):
         assert [server.get(path, token).status_code for token in ("wrong", TOKEN)] == [401, 200]
     assert server.get("/", "wrong").status_code == 200
     assert TOKEN not in server.process.log
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"Host": "LOCALHOST:9000", "Origin": "http://localhost:9000"}, 200),
+        ({"Host": "[::1]:8501"}, 200),
+        ({"Host": PROXY, "Origin": f"https://{PROXY}"}, 200),
+        ({"Origin": f"https://{PROXY}"}, 200),
+        ({"Origin": "https://unlisted.example", "Sec-Fetch-Site": "same-origin"}, 200),
+        ({"Host": "other.example", "Origin": "http://other.example"}, 403),
+        ({"Host": "localhost.other.example", "Sec-Fetch-Site": "same-origin"}, 403),
+        ({"Host": "[broken"}, 403),
+        ({"Origin": "https://other.example", "Sec-Fetch-Site": "cross-site"}, 403),
+        ({"Host": "localhost:8501", "Origin": "http://localhost:3000"}, 403),
+        ({"Origin": "null"}, 403),
+    ],
+    ids=str,
+)
+def test_other_hosts_and_other_origins_pages_are_refused(server, tmp_path, headers, status):
+    response = httpx.post(
+        f"{server.url}/v1/models/steady:predict",
+        json={"instances": [str(tmp_path / "ran")]},
+        headers={"Authorization": f"Bearer {TOKEN}", **headers},
+        trust_env=False,
+    )
+    assert (response.status_code, (tmp_path / "ran").exists()) == (status, status == 200)
+    assert ("--allowed_hosts" in response.text) == (status == 403)
+
+
+@pytest.mark.parametrize(
+    ("is_loopback", "listed", "answers"),
+    [
+        (True, "", False),
+        (True, "*", True),
+        (True, "a.example, https://Headlines:8443/", True),
+        (False, "", True),
+        (False, "a.example", False),
+    ],
+)
+def test_the_names_that_a_server_answers_to(is_loopback, listed, answers):
+    def is_answered(method, **headers):
+        encoded = [(name.encode(), value.encode()) for name, value in headers.items()]
+        with contextlib.suppress(RequestError):
+            origins.check(Request({"type": "http", "method": method, "headers": encoded}))
+            return True
+        return False
+
+    origins = Origins(ServeOptions(allowed_hosts=listed), is_loopback)
+    assert is_answered("GET", host="headlines:8501") == answers
+    assert not is_answered("POST", host="localhost", origin="https://other.example")
+
+
+def test_an_unknown_route_and_a_wrong_method_are_named(server):
+    unknown, wrong = server.get("/v1/model/steady"), server.get("/v1/models/steady:predict")
+    assert unknown.status_code == 404
+    assert unknown.json()["error"].startswith("There is no route /v1/model/steady. Use POST")
+    assert (wrong.status_code, wrong.headers["Allow"]) == (405, "POST")
+    assert wrong.json()["error"] == "/v1/models/steady:predict takes POST, not GET."
 
 
 def test_a_token_file_as_an_editor_saves_it_and_an_empty_one(tmp_path, monkeypatch):
@@ -264,19 +338,28 @@ def test_shutdown_answers_what_it_can_and_waits_no_longer(start, tmp_path, secon
         assert "Traceback" not in server.process.log
 
 
+WHOLE = f'name: "a" base_path: "/a" {PLATFORM}'
+LABEL = 'version_labels { key: "stable" value: 1 }'
+
+
+def listing(*models):
+    return "model_config_list {" + "".join(f"config {{ {model} }}" for model in models) + "}"
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("", "lists no model"),
         ('model_config_list {\n config { nmae: "a" } }', 'line 2: .*no field named "nmae"'),
         ('model_config_list { config { name: "a" } }', "needs a base_path"),
+        (listing(WHOLE, WHOLE), "twice"),
+        (listing('name: "a" base_path: "/a"'), "needs model_platform"),
+        (listing('name: "a" base_path: "/a" model_platform: "x"'), "needs model_platform"),
+        (listing(f'name: "a" base_path: "./a" {PLATFORM}'), 'write "/models/a"'),
+        (listing(f"{WHOLE} {LABEL}"), "'stable' needs version 1"),
         (
-            'model_config_list { config: [{name:"a" base_path:"a"}, {name:"a" base_path:"b"}] }',
-            "twice",
-        ),
-        (
-            'model_config_list { config { name: "a" base_path: "a" model_platform: "x" } }',
-            "platform",
+            listing(f"{WHOLE} {LABEL} model_version_policy {{ specific {{ versions: 2 }} }}"),
+            "'stable' needs version 1",
         ),
     ],
 )

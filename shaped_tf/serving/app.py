@@ -19,12 +19,15 @@ from shaped_tf.serving.batcher import Batcher
 from shaped_tf.serving.bodies import Bodies
 from shaped_tf.serving.catalogue import Catalogue
 from shaped_tf.serving.config import ServeOptions
-from shaped_tf.serving.manager import Manager
+from shaped_tf.serving.origins import Origins
 from shaped_tf.serving.protocol import Arrays, RequestError
 
 _ROUTE = re.compile(
     r"/v1/models/(?P<name>[^/:]+)(?:/versions/(?P<version>[0-9]{1,18})|/labels/(?P<label>[^/:]+))?"
     r"(?P<action>:predict|/metadata)?"
+)
+_ROUTES_HELP = (
+    "Use POST /v1/models/NAME:predict, GET /v1/models/NAME or GET /v1/models/NAME/metadata."
 )
 _ERROR_HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
@@ -45,10 +48,9 @@ _PAGE_HEADERS = {
 }
 
 
-def make_app(manager: Manager | Catalogue, options: ServeOptions) -> Starlette:
-    """Makes the application for one model, or for a catalogue of them."""
-    models = manager if isinstance(manager, Catalogue) else Catalogue({options.model_name: manager})
-    handlers = _Handlers(models, options)
+def make_app(models: Catalogue, options: ServeOptions, is_loopback: bool = True) -> Starlette:
+    """Makes the application that serves a catalogue of models."""
+    handlers = _Handlers(models, options, Origins(options, is_loopback))
     methods = ["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
     return Starlette(
         routes=[Route("/{path:path}", handlers.dispatch, methods=methods)],
@@ -58,6 +60,13 @@ def make_app(manager: Manager | Catalogue, options: ServeOptions) -> Starlette:
 
 def _json(value: Any, status: int = 200) -> Response:
     return Response(json.dumps(value), status, _ERROR_HEADERS.get(status), "application/json")
+
+
+def _wrong_method(request: Request, allowed: str) -> Response:
+    message = f"{request.scope['path']} takes {allowed}, not {request.method}."
+    response = _json({"error": message}, 405)
+    response.headers["Allow"] = allowed
+    return response
 
 
 async def _error(_: Request, error: Exception) -> Response:
@@ -80,8 +89,9 @@ async def _while_connected(request: Request, work: Coroutine[Any, Any, Arrays]) 
 
 
 class _Handlers:
-    def __init__(self, models: Catalogue, options: ServeOptions) -> None:
+    def __init__(self, models: Catalogue, options: ServeOptions, origins: Origins) -> None:
         self._models, self._token = models, access.read_token(options)
+        self._origins = origins
         self._most_rows = min(options.max_request_rows, options.max_queued_rows)
         self._bodies = Bodies(options)
         self._batcher = Batcher(
@@ -90,6 +100,7 @@ class _Handlers:
         self._metrics = metrics.Metrics(self._batcher, self._bodies)
 
     async def dispatch(self, request: Request) -> Response:
+        self._origins.check(request)
         path, reading = request.scope["path"], request.method in ("GET", "HEAD")
         if reading and path in _PAGE_FILES:
             name, media_type = _PAGE_FILES[path]
@@ -104,9 +115,16 @@ class _Handlers:
             return _json({"model_name": request.query_params.get("model", first)})
         if reading and path == metrics.PATH:
             return Response(self._metrics.text(), media_type=metrics.MEDIA_TYPE)
-        if not (route and reading) or route["action"] == ":predict":
-            raise RequestError(f"Malformed request: {request.method} {path}")
-        return self._metadata(*_named(route)) if route["action"] else self._status(*_named(route))
+        if not (route or path in (*_PAGE_FILES, "/page.json", metrics.PATH)):
+            raise RequestError(f"There is no route {path}. {_ROUTES_HELP}", 404)
+        if route and route["action"] == ":predict":
+            return _wrong_method(request, "POST")
+        if not (route and reading):
+            return _wrong_method(request, "GET")
+        name, version, label = _named(route)
+        if route["action"] == "/metadata":
+            return self._metadata(name, version, label)
+        return self._status(name, version)  # TF Serving ignores a label here.
 
     def _check_access(self, request: Request) -> None:
         access.check(self._token, request.headers.get("authorization", ""))
@@ -138,9 +156,7 @@ class _Handlers:
         self._metrics.wrote(name, servable.version, outputs)
         return Response(protocol.render(outputs, parsed.row_format), media_type="application/json")
 
-    def _status(self, name: str, version: int | None, label: str | None) -> Response:
-        if label is not None:
-            version = self._models.find(name, None, label).version
+    def _status(self, name: str, version: int | None) -> Response:
         manager = self._models.managers.get(name)
         known = manager.statuses() if manager else []
         statuses = [status for status in known if version in (None, int(status["version"]))]

@@ -57,6 +57,7 @@ class Catalogue:
         """Applies a configuration file if it has changed, or warns once that it cannot."""
         try:
             entries = model_config.read(path)
+            self._check_moved_labels(entries, path)
             if entries != self._entries and self._is_untried(entries):
                 self.apply(entries)
                 self._last_tried = None
@@ -81,6 +82,18 @@ class Catalogue:
     def _poll_versions(self) -> None:
         for manager in self.managers.values():
             manager.poll()
+
+    def _check_moved_labels(self, entries: Mapping[str, Entry], path: str) -> None:
+        """TF Serving moves a label only to a version that it is serving already."""
+        for name in sorted(entries.keys() & self.managers.keys()):
+            manager = self.managers[name]
+            for label, version in entries[name].policy.labels.items():
+                if label in manager.policy.labels and version not in manager.served:
+                    raise ShapedError(
+                        f"{path}, model {name!r}: the label {label!r} cannot move to version "
+                        f"{version}, which is not in service. Add the version to the policy first, "
+                        "and move the label once it is AVAILABLE."
+                    )
 
     def _is_untried(self, entries: Mapping[str, Entry]) -> bool:
         """Loading is slow, so a refused configuration waits for it or its models to change."""

@@ -33,6 +33,11 @@ class ServeOptions(Options):
     )
     rest_api_port: int = option(8501, "The port. 0 picks a free one.", least=0, most=65535)
     host: str = option("127.0.0.1", "The address to listen on.")
+    allowed_hosts: str = option(
+        "",
+        "The names that callers use for this server, such as a proxy's, with commas. localhost and "
+        "IP addresses need no listing. * allows any.",
+    )
     auth_token_file: str = option(
         "",
         "A file with the bearer token that callers must send. Without it, the token is in "

@@ -4,7 +4,6 @@ import contextlib
 import ctypes
 import gc
 import logging
-import threading
 from typing import Any
 
 from shaped_tf.common import storage
@@ -56,11 +55,6 @@ class Manager:
     def statuses(self) -> list[dict[str, Any]]:
         """Gives `model_version_status` for every version seen, newest first."""
         return [status for _, status in sorted(self._statuses.items(), reverse=True)]
-
-    def follow(self, seconds: float, stop: threading.Event) -> None:
-        """Polls every so often until `stop` is set."""
-        while seconds and not stop.wait(seconds):
-            self.poll()
 
     def poll(self) -> None:
         """Refreshes, and only warns if the base path cannot be read."""

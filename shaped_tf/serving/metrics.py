@@ -19,7 +19,7 @@ _STATUS_NAMES = {
     499: "CANCELLED",
     503: "UNAVAILABLE",
 }
-_MICROSECONDS = [10 * 1.8**power for power in range(33)]
+_MICROSECONDS = [float(f"{10 * 1.8**power:g}") for power in range(33)]
 _TENTHS = [tenth / 10 for tenth in range(1, 11)]
 
 
@@ -38,8 +38,8 @@ class Metrics:
         )
         self._latency = prometheus.Histogram(
             ":tensorflow:serving:request_latency",
-            "Microseconds from a request's head to its answer.",
-            ["model_name", "API", "entrypoint", "status"],
+            "Microseconds from a request's head to its answer, if it succeeds.",
+            ["model_name", "API", "entrypoint"],
             buckets=_MICROSECONDS,
             registry=registry,
         )
@@ -61,7 +61,8 @@ class Metrics:
         """Counts a call of `:predict`."""
         name = _STATUS_NAMES.get(status, "INTERNAL")
         self._requests.labels(model, name).inc()
-        self._latency.labels(model, "predict", "REST", name).observe(seconds * 1e6)
+        if name == "OK":
+            self._latency.labels(model, "predict", "REST").observe(seconds * 1e6)
 
     def wrote(self, model: str, version: int, outputs: Arrays) -> None:
         """Counts the confidences of a signature that writes headlines and gives them."""

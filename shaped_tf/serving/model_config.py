@@ -1,4 +1,4 @@
-"""Reading TF Serving's `--model_config_file`."""
+"""Reading TF Serving's `--model_config_file`, and refusing what would not work there."""
 
 import dataclasses
 import os
@@ -43,7 +43,7 @@ class Policy:
     Attributes:
         newest: How many of the newest versions that load. None means all.
         specific: Versions that must be served, besides those.
-        labels: Names for versions, which must be served too.
+        labels: Names for some of the versions that are served.
     """
 
     newest: int | None = 1
@@ -83,15 +83,20 @@ def read(path: str) -> dict[str, Entry]:
             raise ShapedError(f"{where}: it needs a base_path, and a name with no / or : in it.")
         if model.name in entries:
             raise ShapedError(f"{where}: it is listed twice.")
-        if model.model_platform not in ("", "tensorflow"):
-            raise ShapedError(f'{where}: model_platform must be "tensorflow".')
+        if model.model_platform != "tensorflow":
+            raise ShapedError(f'{where}: it needs model_platform: "tensorflow".')
+        if not (storage.is_url(model.base_path) or os.path.isabs(model.base_path)):
+            raise ShapedError(
+                f"{where}: TF Serving takes no relative base_path. For a folder beside this file, "
+                f'write "{_MOUNT}{os.path.normpath(model.base_path)}".'
+            )
         entries[model.name] = Entry(_located(model.base_path, path), _policy(model, where))
     return entries
 
 
 def _located(base_path: str, config_path: str) -> str:
     """Lets one file serve in TF Serving's container, where its folder is /models, and outside."""
-    if storage.is_url(base_path) or (os.path.isabs(base_path) and storage.isdir(base_path)):
+    if storage.is_url(base_path) or storage.isdir(base_path):
         return base_path
     return storage.join(os.path.dirname(config_path), base_path.removeprefix(_MOUNT))
 
@@ -101,6 +106,13 @@ def _policy(model: Any, where: str) -> Policy:
     asked = model.model_version_policy
     if len(asked.ListFields()) > 1:
         raise ShapedError(f"{where}: give only one of latest, all and specific.")
+    for label, version in labels.items():
+        # Under `latest`, TF Serving unloads a labelled version as soon as newer ones arrive.
+        if not asked.HasField("all") and version not in asked.specific.versions:
+            raise ShapedError(
+                f"{where}: the label {label!r} needs version {version} to stay in service. List "
+                "that version in model_version_policy { specific { versions: [...] } }."
+            )
     if asked.HasField("specific"):
         return Policy(0, tuple(asked.specific.versions), labels)
     newest = None if asked.HasField("all") else max(asked.latest.num_versions, 1)

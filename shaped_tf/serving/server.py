@@ -30,7 +30,8 @@ def run(base_path: str, options: ServeOptions) -> None:
         with storage.explained(f"listen on {options.host}:{options.rest_api_port}"):
             listener.bind((options.host, options.rest_api_port))
         address, port, *_ = listener.getsockname()
-        if token is None and not ipaddress.ip_address(address).is_loopback:
+        is_loopback = ipaddress.ip_address(address).is_loopback
+        if token is None and not is_loopback:
             logger.warning(
                 "Anyone who can reach %s can call the models. Set --auth_token_file or %s.",
                 *(address, TOKEN_VARIABLE),
@@ -39,7 +40,7 @@ def run(base_path: str, options: ServeOptions) -> None:
         models.apply(entries)
         devices.report()
         config = uvicorn.Config(
-            make_app(models, options),
+            make_app(models, options, is_loopback),
             http=impatient_protocol(options.read_timeout_seconds),
             timeout_graceful_shutdown=options.shutdown_seconds,
             log_level="warning",
