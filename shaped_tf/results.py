@@ -23,6 +23,7 @@ class DataStats(TypedDict):
     duplicates: int
     leaks: int
     limits: dict[str, int]
+    cases: dict[str, str]
     reading: dict[str, int]
     defaults: dict[str, int]
     tests: dict[str, dict[str, int]]

@@ -26,6 +26,7 @@ from shaped_tf.layers import rounding
 from shaped_tf.models.prediction import Routes
 from shaped_tf.models.shaped import Encoded, Shaped
 from shaped_tf.reading.reader import MAX_BYTES, Reader, Reading
+from shaped_tf.reading.titles import SentenceCaser
 from shaped_tf.text import bounds, casing, segments, stems, tokens, values
 from shaped_tf.text.spelling import KnownWords
 from shaped_tf.text.tokenizer import Tokenizer
@@ -92,6 +93,11 @@ class Inference(tf.Module):
         self._swaps = lambda: swaps
         self._ranks = bool(reading and reading.ranking)
         reader = Reader(reading or Reading())
+        self._sentence_case = None
+        if vocabulary.cased and casing.TITLE in model.config.cases.values():
+            convert = SentenceCaser(vocabulary, reading or Reading())
+            self._sentence_case = _graph(convert, [STRINGS, STRINGS])
+        self._restyle = _graph(self._restyled, [_STRING_ROWS, STRINGS, STRINGS, STRINGS])
         self.read = _graph(reader.read, [STRINGS])
         self.read_headline = _graph(reader.headline, [STRINGS])
         self._tokenize = _graph(self._clean_tokens, [STRINGS])
@@ -128,6 +134,31 @@ class Inference(tf.Module):
         evidence = confidence.Evidence(read, WordSet(offered), self._grounding_tables().ordinary)
         return confidence.judge(evidence, headlines, log_prob, self._model().shared.pretrained)
 
+    def _restyled(
+        self, headlines: tf.Tensor, read: tf.Tensor, cases: tf.Tensor, typed: tf.Tensor
+    ) -> tf.Tensor:
+        def is_ordinary(words: tf.Tensor) -> tf.Tensor:
+            standing = self._grounding_tables().ordinary.find(lexicon.hashes(words))
+            return (standing == lexicon.WHOLE) | stems.is_filler(words)
+
+        return casing.restyle(headlines, read, cases, typed, is_ordinary)
+
+    def _as_learned(
+        self, text: tf.Tensor, style_weights: tf.Tensor, headline: tf.Tensor, least: tf.Tensor
+    ) -> tf.Tensor:
+        """Reads raw headlines, and puts them in the case that the model itself writes."""
+        headline, config = self.read_headline(headline), self._model().config
+        if self._sentence_case is None:
+            return headline
+        given = mixing.normalized(style_weights)
+        mixture = tf.cond(
+            tf.reduce_all(tf.reduce_any(given > 0, axis=1)) & (not config.borrowing),
+            lambda: given,
+            lambda: mixing.mixture(given, self.classify(text), least, config),
+        )
+        converted = self._sentence_case(headline, self.read(text)["passage"])
+        return tf.where(mixing.cases(given, mixture, config) == casing.TITLE, converted, headline)
+
     def _classify(self, text: tf.Tensor) -> tf.Tensor:
         with self._weights():
             return tf.nn.softmax(self._encode(self.read(text)["passage"])[0].style_logits)
@@ -160,7 +191,8 @@ class Inference(tf.Module):
             )
         with self._weights(), rounding.to_bfloat16(model.shared, self._rounded):
             encoded, lengths = self._encode(passage, given := mixing.normalized(style_weights))
-            mixture = mixing.mixture(given, encoded, settings["min_style_weight"], model.config)
+            inferred = tf.nn.softmax(encoded.style_logits)
+            mixture = mixing.mixture(given, inferred, settings["min_style_weight"], model.config)
             pressing = tf.where(tf.reduce_any(given > 0, 1), settings["style_strength"] - 1, 0.0)
             offered = self._offered(read, mixture)
             # Search may write a required phrase, but the text does not support it for that.
@@ -209,17 +241,20 @@ class Inference(tf.Module):
         )
         is_long = lengths > model.config.max_source_length
         judged = self._judge(read, offered, headlines, found.log_prob)
-        if model.config.borrowing:
-            is_cased = mixing.wants_title_case(given, model.config)[:, None]
-            headlines = tf.where(is_cased, casing.title_case(headlines), headlines)
+        exists = ~blank & (found.score > search.IMPOSSIBLE / 2)
+        cases = mixing.cases(given, mixture, model.config)
+        cases = tf.where(grounded & (cases == ""), casing.AS_WRITTEN, cases)
+        typed = tf.strings.reduce_join(phrasing.asked, axis=1, separator=" ")
+        written, headlines = headlines, self._restyle(headlines, read, cases, typed)
+        exists &= _repeats(headlines) == _repeats(written)  # Some differed only in case.
         return {
             **judged,
             "headline": headlines,
             "ids": ids,
-            "found": first | (~blank & (found.score > search.IMPOSSIBLE / 2)),
+            "found": first | exists,
             "score": tf.where(blank, 0.0, found.score),
             "log_prob": tf.where(blank, 0.0, found.log_prob),
-            "style_probs": tf.nn.softmax(encoded.style_logits),
+            "style_probs": inferred,
             "truncated": seen["cut"] | (is_long & (not self._ranks)),
             "unfamiliar": seen["unfamiliar"],
             "passage": passage,
@@ -244,7 +279,8 @@ class Inference(tf.Module):
         penalties: tf.Tensor,
         min_style_weight: tf.Tensor,
     ) -> Tensors:
-        ids = self._tokenize(self.read_headline(headline))[:, : self._max_scored]
+        headline = self._as_learned(text, style_weights, headline, min_style_weight)
+        ids = self._tokenize(headline)[:, : self._max_scored]
         aligned = self.align(text, style_weights, ids, min_style_weight)
         log_prob, given = aligned["log_prob"], mixing.normalized(style_weights)
         penalty = mixing.length_penalty(given, aligned["mixture"], penalties)
@@ -259,7 +295,8 @@ class Inference(tf.Module):
         min_style_weight: tf.Tensor,
     ) -> Tensors:
         """Judges one headline for each text, as `search` judges `[batch, 1]` of its own."""
-        headline, whole = self.read_headline(headline), self.read(text)["whole"]
+        headline = self._as_learned(text, style_weights, headline, min_style_weight)
+        whole = self.read(text)["whole"]
         ids = self._tokenize(headline)[:, : self._max_scored]
         aligned = self.align(text, style_weights, ids, min_style_weight)
         read = values.first_bytes(whole, confidence.LONGEST_TEXT)
@@ -278,7 +315,8 @@ class Inference(tf.Module):
             encoded, _ = self._encode(
                 self.read(text)["passage"], given := mixing.normalized(style_weights)
             )
-            mixture = mixing.mixture(given, encoded, min_style_weight, self._model().config)
+            inferred = tf.nn.softmax(encoded.style_logits)
+            mixture = mixing.mixture(given, inferred, min_style_weight, self._model().config)
             target = pipeline.pack_target(ids, tf.shape(ids)[1])
             forced = self._model().force(encoded, Routes.weighted(mixture), target)
         return {
@@ -289,6 +327,13 @@ class Inference(tf.Module):
             "source_length": pipeline.lengths(encoded.source),
             "headline_tokens": self._tokenizer.surfaces(ids),
         }
+
+
+def _repeats(headlines: tf.Tensor) -> tf.Tensor:
+    """Tells which of `[batch, count]` headlines equal an earlier one in their row."""
+    ranks = tf.range(tf.shape(headlines)[1])
+    is_same = headlines[:, :, None] == headlines[:, None, :]
+    return tf.reduce_any(is_same & (ranks[:, None] > ranks), axis=2)
 
 
 def _graph(function: Callable[..., Any], signature: list[Any]) -> Any:

@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from shaped_tf.models.config import ModelConfig
 from shaped_tf.models.shaped import Encoded
+from shaped_tf.text.casing import SENTENCE, TITLE
 
 _RIVALS = 4  # Each runs a private decoder.
 
@@ -18,9 +19,10 @@ def normalized(weights: tf.Tensor) -> tf.Tensor:
     return tf.math.divide_no_nan(weights, tf.reduce_sum(weights, axis=1, keepdims=True))
 
 
-def mixture(given: tf.Tensor, encoded: Encoded, least: tf.Tensor, config: ModelConfig) -> tf.Tensor:
+def mixture(
+    given: tf.Tensor, inferred: tf.Tensor, least: tf.Tensor, config: ModelConfig
+) -> tf.Tensor:
     """Puts the classifier's weights in place of none, and of a borrowing style's."""
-    inferred = tf.nn.softmax(encoded.style_logits)
     least = tf.minimum(least, tf.reduce_max(inferred, axis=1, keepdims=True))
     inferred = tf.where(inferred < least, 0.0, inferred)
     inferred /= tf.reduce_sum(inferred, axis=1, keepdims=True)
@@ -43,7 +45,16 @@ def rivals(encoded: Encoded, config: ModelConfig) -> tf.Tensor:
     return tf.reduce_mean(tf.one_hot(likeliest, len(config.styles)), axis=1)
 
 
-def wants_title_case(given: tf.Tensor, config: ModelConfig) -> tf.Tensor:
-    """Tells which rows are mostly in borrowing styles that have it, `[batch]`."""
-    has_it = [config.borrowing.get(style) == "title" for style in config.styles]
-    return tf.reduce_sum(tf.where(has_it, given, 0.0), axis=1) > 0.5
+def cases(given: tf.Tensor, mixed: tf.Tensor, config: ModelConfig) -> tf.Tensor:
+    """Gives the case that has most of each row's weight, or "" if none has. `[batch]`."""
+    own = {style: case for style, case in config.borrowing.items() if case == TITLE} | config.cases
+
+    def share(weights: tf.Tensor, wanted: list[bool]) -> tf.Tensor:
+        return tf.reduce_sum(tf.where(wanted, weights, 0.0), axis=1)
+
+    # A style that borrows the mixture's words takes its case too, unless it has one.
+    has_own = share(given, [style in own for style in config.styles]) > 0.5
+    weights = tf.where(has_own[:, None], given, mixed)
+    is_title = share(weights, [own.get(style) == TITLE for style in config.styles]) > 0.5
+    has_case = share(weights, [style in own for style in config.styles]) > 0.5
+    return tf.where(is_title, TITLE, tf.where(has_case, SENTENCE, ""))

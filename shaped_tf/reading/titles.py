@@ -13,7 +13,7 @@ from shaped_tf.text.vocabulary import Vocabulary
 
 
 class SentenceCaser:
-    """Knows the ordinary words of a vocabulary and of the training texts. Make it outside graphs."""
+    """Knows the ordinary words of a vocabulary and of training texts. Make it outside graphs."""
 
     def __init__(self, vocabulary: Vocabulary, reading: Reading) -> None:
         pieces = set(vocabulary.surfaces)

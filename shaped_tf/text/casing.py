@@ -11,6 +11,8 @@ from shaped_tf.text.structure import following, previous
 from shaped_tf.text.values import Units
 
 TITLE, SENTENCE = "title", "sentence"
+AS_WRITTEN = "as written"
+"""The case of a style that keeps to neither. Only its names' inner capitals are put right."""
 
 IsOrdinary = Callable[[tf.Tensor], tf.Tensor]
 """Tells which folded words are usually written in lower case."""
@@ -22,6 +24,9 @@ _CLITIC = r"(?i:['\x{2019}](?:s|t|d|m|re|ve|ll)\b)"
 _PLAIN = r"\p{Ll}[\p{Ll}\pM]*"
 _CAPITALIZED = r"\p{Lu}[\p{Ll}\pM]+"
 _ALL_CAPITALS = r"\P{Ll}*\p{Lu}\P{Ll}*"
+_INNER_CAPITAL = r".*\p{Ll}.*\p{Lu}.*|.*\p{Lu}.*\p{Lu}.*\p{Ll}.*"
+"""iPhone, McKay and EBay."""
+_BOTH_CASES = r".*\p{Ll}.*\p{Lu}.*|.*\p{Lu}.*\p{Ll}.*"
 _QUOTE = r"""["'\x{2018}\x{201c}\x{201e}\x{ab}]"""
 _OPENING = rf"(?:[(\[]|{_QUOTE})*"
 _BREAK = r".*(?:[.!?:]\S* |[|\x{2013}\x{2014}\x{2026}]|\.\.| - ).*"
@@ -138,15 +143,25 @@ def restyle(
 ) -> tf.Tensor:
     """Gives a model's `[batch, count]` headlines their texts' spelling, and then their case.
 
+    A word in capitals stays so, unless the text gives it inner capitals.
+
     Args:
-        cases: `[batch]`, each `TITLE`, `SENTENCE` or "", which leaves a row as it is.
+        cases: `[batch]`, each `TITLE`, `SENTENCE`, `AS_WRITTEN` or "", which changes nothing.
         typed: `[batch]`, the user's own words, which stay as they are.
     """
-    words = Words.of(tf.reshape(headlines, [-1]))
+    flat = tf.reshape(headlines, [-1])
+    words = Words.of(flat)
     rows = words.rows // tf.shape(headlines, tf.int64)[1]
-    case, folded = tf.gather(cases, rows), values.fold(words.strings)
+    case, is_typed = tf.gather(cases, rows), words.among(Words.of(typed), rows)
+    has_case = (case == TITLE) | (case == SENTENCE)
+    # A style that is all in capitals, or has none, writes names that way too.
+    is_mixed = tf.gather(tf.strings.regex_full_match(flat, _BOTH_CASES), words.rows)
+    may_change = (has_case | ((case == AS_WRITTEN) & is_mixed)) & ~is_typed
+    words = _with_inner_capitals(words, Words.of(texts), rows, may_change)
+
+    folded = values.fold(words.strings)
     text, ordinary = Evidence.of(words, texts, rows), is_ordinary(folded)
-    is_free = (case != "") & ~words.among(Words.of(typed), rows) & ~words.matches(_ALL_CAPITALS)
+    is_free = has_case & ~is_typed & ~words.matches(_ALL_CAPITALS)
     is_doubtful = is_free & ~text.as_written
 
     # The "police" of "Kent Police" is a name only beside "Kent".
@@ -189,6 +204,17 @@ def has_needless_capital(titles: tf.Tensor, texts: tf.Tensor) -> tf.Tensor:
     is_needless = words.matches(_CAPITALIZED) & ~words.start_sentences()
     is_needless &= text.in_lower_case & ~text.as_written
     return Units(words.strings, words.rows).tally(is_needless, tf.size(titles)) > 0
+
+
+def _with_inner_capitals(words: Words, text: Words, rows: tf.Tensor, where: tf.Tensor) -> Words:
+    """Spells as the text does each word that has an inner capital, there or in the headline."""
+    ours, theirs = values.fold(words.strings), values.fold(text.strings)
+    is_shouted = text.matches(_ALL_CAPITALS)
+    place = _find(_keys(ours, rows), tf.where(is_shouted, "", _keys(theirs, text.rows)))
+    spelling = tf.gather(tf.pad(text.strings, [[1, 0]]), place + 1)
+    has_one = words.matches(_INNER_CAPITAL) | tf.strings.regex_full_match(spelling, _INNER_CAPITAL)
+    is_wrong = where & has_one & (spelling != "") & ~words.among(text, rows)
+    return _capitalized(words.respelled(is_wrong, spelling), is_wrong & words.matches(r"\p{Lu}.*"))
 
 
 def _open_sentence_case(words: Words) -> tf.Tensor:
