@@ -8,26 +8,30 @@ import keras
 import numpy as np
 import pytest
 
-from shaped_tf import api, pitman_yor
+from shaped_tf import ShapedError, api, pitman_yor
 from shaped_tf.data import pipeline
 from shaped_tf.data.prepared import PreparedData
 from shaped_tf.models import directory
-from shaped_tf.models.card import read_stored
+from shaped_tf.models.card import ModelCard, read_stored
 from shaped_tf.training import checkpoints
 
 RELEASE = pathlib.Path(__file__).parent / "released/0.1.0"
 STORED = json.loads((RELEASE / "results.json").read_text())
+FORMAT_2 = RELEASE.parent / "format-2"
+STORED_2 = json.loads((FORMAT_2 / "results.json").read_text())
 
 
 @pytest.fixture
 def copy(tmp_path):
-    return lambda name: shutil.copytree(RELEASE / name, tmp_path / name)
+    return lambda name, release=RELEASE: shutil.copytree(release / name, tmp_path / name)
 
 
-def test_the_data_directory_gives_back_every_pair():
-    data = PreparedData.open(RELEASE / "data")
+@pytest.mark.parametrize("release", [RELEASE, FORMAT_2], ids=["1", "2"])
+def test_the_data_directory_gives_back_every_pair(release):
+    data = PreparedData.open(release / "data")
+    assert data.reading().strip_html == (release == FORMAT_2)
     records = [record for split in ("train", "valid") for record in pipeline.records(data, split)]
-    lines = (RELEASE / "train.jsonl").read_text().splitlines()
+    lines = (release / "train.jsonl").read_text().splitlines()
     expected = [tuple(json.loads(line).values()) for line in lines]
     assert sorted((r.source, r.target, r.style) for r in records) == sorted(expected)
 
@@ -40,31 +44,83 @@ def test_the_data_directory_gives_back_every_pair():
     ],
 )
 def test_a_model_writes_its_stored_headlines_and_scores(name):
-    model, expected = api.load(RELEASE / name), STORED["models"][name]
     # These are barely trained, and write names and labels that grounding would correct.
     options = {} if name in ("gru", "export", "paper") else {"grounded": False}
-    results = model.generate(STORED["leads"], expected["styles"], **options)
-    assert [result.headline for result in results] == expected["headline"]
-    assert [result.score for result in results] == pytest.approx(expected["score"], abs=1e-3)
-    for result, probs in zip(results, expected["style_probs"], strict=True):
-        assert result.style_probs == pytest.approx(probs, abs=1e-4)
-    scores = model.score(STORED["leads"], STORED["targets"], expected["styles"])
-    assert scores == pytest.approx(expected["target_log_prob"], rel=1e-4, abs=1e-3)
+    assert_writes_as_stored(api.load(RELEASE / name), STORED, name, **options)
 
 
 @pytest.mark.parametrize(
-    ("name", "data"),
+    "name",
     [
-        ("gru", "data"),
-        pytest.param("paper", "data", marks=pytest.mark.system),
-        pytest.param("t5", "t5_data", marks=pytest.mark.system),
+        pytest.param(name, marks=[] if name == "added" else [pytest.mark.system])
+        for name in STORED_2["models"]
     ],
 )
-def test_a_checkpoint_resumes_with_its_weights_and_its_optimizer(name, data, copy):
-    folder = copy(name)
+def test_a_model_of_format_2_writes_its_stored_headlines_and_scores(name, tmp_path):
+    folder = FORMAT_2 / name
+    if name == "export":
+        shutil.unpack_archive(FORMAT_2 / "export.tar.xz", folder := tmp_path, filter="data")
+    assert_writes_as_stored(api.load(folder), STORED_2, name)
+
+
+def assert_writes_as_stored(model, stored, name, **options):
+    expected = stored["models"][name]
+    scores = model.score(stored["leads"], stored["targets"], expected["styles"])
+    assert scores == pytest.approx(expected["target_log_prob"], rel=1e-4, abs=1e-3)
+    results = model.generate(stored["leads"], expected["styles"], **options)
+    for result, probs in zip(results, expected["style_probs"], strict=True):
+        assert result.style_probs == pytest.approx(probs, abs=1e-4)
+    assert [result.headline for result in results] == expected["headline"]
+    assert [result.score for result in results] == pytest.approx(expected["score"], abs=1e-3)
+
+
+@pytest.mark.parametrize("name", ["gru", "t5", "added", "updated"])
+def test_a_card_of_format_2_keeps_all_that_it_stored(name):
+    stored, card = read_stored(FORMAT_2 / name), ModelCard.read(FORMAT_2 / name).to_dict()
+    for key in stored.keys() - {"format_version"}:
+        if isinstance(stored[key], dict):
+            assert card[key].items() >= stored[key].items()
+        else:
+            assert card[key] == stored[key]
+
+
+@pytest.mark.parametrize(
+    "parts", [*([part] for part in directory.PARTS), ["wording.json", "reading.json"]], ids=str
+)
+def test_a_missing_part_is_a_refusal_that_names_it(parts, copy, tmp_path):
+    folder = copy("added", FORMAT_2)
+    for part in parts:
+        (folder / part).unlink()
+    with pytest.raises(ShapedError, match=f"lacks {' and '.join(parts)}\\."):
+        api.load(folder)
+    with pytest.raises(ShapedError, match=parts[0]):
+        api.export(folder, tmp_path / "export")
+    assert not (tmp_path / "export").exists()
+
+
+def test_a_data_directory_that_lost_its_reading_is_refused(copy):
+    folder = copy("data", FORMAT_2)
+    (folder / "reading.json").unlink()
+    with pytest.raises(ShapedError, match=r"reading\.json"):
+        PreparedData.open(folder).reading()
+
+
+@pytest.mark.parametrize(
+    ("release", "name", "data"),
+    [
+        (RELEASE, "gru", "data"),
+        pytest.param(RELEASE, "paper", "data", marks=pytest.mark.system),
+        pytest.param(RELEASE, "t5", "t5_data", marks=pytest.mark.system),
+        pytest.param(FORMAT_2, "gru", "data", marks=pytest.mark.system),
+        pytest.param(FORMAT_2, "t5", "t5_data", marks=pytest.mark.system),
+    ],
+    ids=lambda value: getattr(value, "name", value),
+)
+def test_a_checkpoint_resumes_with_its_weights_and_its_optimizer(release, name, data, copy):
+    folder = copy(name, release)
     before = checkpoints.latest(str(folder))
     flags = {"max_steps": before.state.step + 1, "learning_rate": 0.0, "valid_pairs": 0}
-    summary = api.train(RELEASE / data, folder, threads=1, **flags)
+    summary = api.train(release / data, folder, threads=1, **flags)
     assert (summary["first_step"], summary["updates"]) == (before.state.step, flags["max_steps"])
 
     # At a rate of 0 the weights stay, and the optimizer's state moves by one gradient.
@@ -80,10 +136,10 @@ def test_a_checkpoint_resumes_with_its_weights_and_its_optimizer(name, data, cop
 @pytest.mark.system
 def test_a_model_with_an_added_style_trains_on(copy):
     folder = copy("added")
-    card = read_stored(folder)
+    card = ModelCard.read(folder)
     flags = {"learning_rate": 0.0, "valid_pairs": 0}
     assert api.train(RELEASE / "data", folder, max_steps=1, threads=1, **flags)["last_step"] == 1
-    assert read_stored(folder)["added"] == card["added"]
+    assert ModelCard.read(folder).added == card.added
     with np.load(folder / "weights.npz") as found, np.load(RELEASE / "added/weights.npz") as stored:
         np.testing.assert_equal(dict(found), dict(stored))
 
