@@ -149,3 +149,20 @@ def test_shaped_learns_a_target_for_each_style_and_a_shared_only_model_cannot(
 
     assert accuracy("shaped") == 1
     assert 0.2 < accuracy("shared", private_units=0) <= 1 / 3
+
+
+def test_a_column_may_have_missing_values(headliner, lead, written, caplog):
+    class NAType:  # As in pandas, it is neither true nor false.
+        def __bool__(self):
+            raise TypeError
+
+    gaps = [None, float("nan"), np.float32("nan"), NAType()]
+    texts = np.array([lead, lead, *gaps], object)
+    styles = np.array(["wire", gaps[1], *gaps], object)
+    results = headliner.generate(texts, styles, prefix=np.full(len(texts), np.nan))
+    mixture = headliner.generate(lead).headline
+    assert [result.headline for result in results] == [written["wire"], mixture, "", "", "", ""]
+    assert "Unknown style" not in caplog.text
+    assert headliner.generate(gaps[1]).headline == ""
+    with pytest.raises(ShapedError, match="one column of leads"):
+        headliner.generate(np.array([[lead, "wire"]]))

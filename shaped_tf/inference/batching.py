@@ -1,6 +1,8 @@
 """Turning a caller's leads into batches, and running those on every core."""
 
 import concurrent.futures
+import math
+import numbers
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -15,9 +17,18 @@ T = TypeVar("T")
 BATCH_SIZE = 32
 
 
+def is_missing(value: Any) -> bool:
+    """Tells whether a value is what pandas, NumPy or Polars has for an empty cell."""
+    if isinstance(value, numbers.Real):
+        return math.isnan(value)
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
+
+
 def as_texts(text: str | Sequence[str]) -> list[str]:
-    """Lists one lead or several."""
-    texts = [text] if isinstance(text, str) else list(text)
+    """Lists one lead or several. One that is missing from a column is blank."""
+    if len(getattr(text, "shape", ())) > 1:  # Listing a DataFrame would give its columns' names.
+        raise ShapedError('Give one column of leads, such as frame["text"], not a whole table.')
+    texts = [text] if isinstance(text, str) else ["" if is_missing(t) else t for t in text]
     for number, lead in enumerate(texts, 1):
         if not isinstance(lead, str):
             raise ShapedError(f"Lead {number} must be a string, not {lead!r}.")
@@ -25,14 +36,16 @@ def as_texts(text: str | Sequence[str]) -> list[str]:
 
 
 def one_each(value: Any, count: int, name: str) -> list[Any]:
-    """Gives a value for each of `count` leads, from one for all or one each."""
-    if value is None or isinstance(value, str | int | Mapping):
+    """Gives a value for each of `count` leads, from one for all or one each. Missing is blank."""
+    if is_missing(value):
+        return [""] * count
+    if isinstance(value, str | int | Mapping):
         return [value] * count
     if len(value) != count:
         raise ShapedError(
             f"Give one {name}, or one for each of the {count} leads, not {len(value)}."
         )
-    return list(value)
+    return ["" if is_missing(each) else each for each in value]
 
 
 def strings(texts: Sequence[str], rows: list[int]) -> tf.Tensor:

@@ -81,8 +81,9 @@ class Headliner:
                 or one each; `attention`, true to fill that field; `verifier`, the name of an
                 entailment model that reranks the beam; and `batch_size`.
         """
+        text = "" if batching.is_missing(text) else text
         texts = as_texts(text)
-        prefixes = one_each(options.pop("prefix", None) or "", len(texts), "prefix")
+        prefixes = one_each(options.pop("prefix", None), len(texts), "prefix")
         with_attention = options.pop("attention", False)
         batch_size = options.pop("batch_size", None)
         verifier = options.pop("verifier", None)
