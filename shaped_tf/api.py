@@ -190,7 +190,8 @@ def predict(
     fields, files = Fields(**Fields.pick(options)), expand(input)
     file = OutputFile(output, files) if output else None
     headliner = load(model, precision) if precision else _load_for_one_job(model)
-    records = read_records(files, _left_to(headliner, fields), required, skip_bad=skip_bad)
+    fields, originals = _left_to(headliner, fields), file.originals if file else None
+    records = read_records(files, fields, required, skip_bad=skip_bad, originals=originals)
     from shaped_tf.inference.streaming import headline_records
     from shaped_tf.inference.titling import title
 

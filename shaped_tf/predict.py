@@ -63,8 +63,8 @@ def make_command() -> cli.Command:
     command.flag("input", "Records, or plain text with one lead a line.", default="-")
     command.flag(
         "output",
-        "An .xlsx, .csv, .tsv, .parquet or .jsonl file for the input's rows with their headlines. "
-        "A run that is cut short resumes.",
+        "An .xlsx, .xlsm, .csv, .tsv, .parquet or .jsonl file for the input's rows with their "
+        "headlines. A run that is cut short resumes.",
     )
     command.flag("style", "Overrides the records' styles. Empty means the mixture.")
     command.flag("style_weights", "Blends styles instead, as in wire=0.7,tabloid=0.3.")

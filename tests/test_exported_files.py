@@ -47,6 +47,33 @@ def test_an_array_of_any_size_inside_an_object(indent, read, monkeypatch):
         read("a.json", json.dumps({"data": {"blob": "x" * 200_000}}, indent=indent))
 
 
+@pytest.mark.parametrize("indent", [None, 1])
+def test_a_sites_export_gives_its_posts(indent, read, monkeypatch):
+    post = {"title": "Ferry stops", "html": "<p>No ferry.</p>", "plaintext": "No ferry."}
+    tables = {"roles": [{"description": "Edits"}], "posts": [post] * 900, "tags": [{"title": "A"}]}
+    content = json.dumps({"db": [{"meta": {"version": "5"}, "data": tables}]}, indent=indent)
+    assert read("a.json", content, ["source"]) == [("No ferry.", "Ferry stops", "")] * 900
+    as_html = [("<p>No ferry.</p>", "Ferry stops", "")] * 900
+    assert read("a.json", content, ["source"], source_field="html") == as_html
+    monkeypatch.setattr(json_text, "MAX_RECORD_CHARACTERS", 20_000)
+    assert read("a.json", content, ["source"], source_field="html") == as_html
+    with pytest.raises(ShapedError, match=r"a second array of records.*--source_field"):
+        read("a.json", content, ["source"])
+
+
+def test_an_untitled_first_post_does_not_make_the_roles_the_records(read):
+    posts = [{"plaintext": "A draft"}, {"title": "Ferry stops", "plaintext": "No ferry."}]
+    content = json.dumps({"roles": [{"description": "Edits"}], "posts": posts})
+    assert [row[0] for row in read("a.json", content, ["source"])] == ["A draft", "No ferry."]
+
+
+def test_neither_of_two_arrays_of_texts_is_picked(read):
+    content = json.dumps({"train": [ROW], "test": [{"source": "A text"}]})
+    with pytest.raises(ShapedError, match="no source column among 'train', 'test'"):
+        read("a.json", content, ["source"])
+    assert read("a.json", content, ["source"], source_field="train.0.source")[0][0] == ROW["source"]
+
+
 def test_a_shops_variant_rows_are_passed_over(tmp_path):
     rows = (f"p{i},Hat {i},A hat of size {i}.,Norpel,S\np{i},,,,M\np{i},,,,L\n" for i in range(12))
     (tmp_path / "shop.csv").write_text("Handle,Title,Body,Vendor,Size\n" + "".join(rows))

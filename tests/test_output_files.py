@@ -163,6 +163,30 @@ def test_a_run_that_was_cut_short_resumes(headliner, tmp_path, records, monkeypa
     assert len(done) == 32 + 40  # Another style takes nothing over.
 
 
+@pytest.mark.parametrize("suffix", [".xlsx", ".parquet"])
+def test_saving_the_input_during_the_run_moves_no_headline(
+    headliner, tmp_path, lead, written, monkeypatch, suffix
+):
+    def save(styles):
+        if suffix == ".parquet":
+            table = pyarrow.table({"text": [lead] * len(styles), "style": styles})
+            return pyarrow.parquet.write_table(table, path)
+        book = openpyxl.Workbook()
+        for row in (["text", "style"], *([lead, style] for style in styles)):
+            book.active.append(row)
+        return book.save(path)
+
+    def saving_meanwhile(*arguments, **options):
+        save(["tabloid", "wire"])
+        return generate(*arguments, **options)
+
+    path, generate = tmp_path / f"in{suffix}", Headliner.generate
+    save(["wire", "tabloid"])
+    monkeypatch.setattr(Headliner, "generate", saving_meanwhile)
+    api.predict(headliner, path, output=(output := tmp_path / f"out{suffix}"))
+    assert [row[1:3] for row in read(output)[1:]] == [[s, written[s]] for s in ("wire", "tabloid")]
+
+
 def test_only_an_untouched_output_is_replaced(headliner, tmp_path, lead):
     path, output = write_csv(tmp_path / "in.csv", [["text"], [lead]]), tmp_path / "o.csv"
     for _ in range(2):
@@ -174,7 +198,8 @@ def test_only_an_untouched_output_is_replaced(headliner, tmp_path, lead):
     assert output.read_bytes() == edited
 
 
-def test_a_cell_that_excel_would_cut_is_refused(headliner, tmp_path):
+def test_a_cell_that_excel_would_cut_is_refused_before_any_work(headliner, tmp_path, monkeypatch):
+    monkeypatch.delattr(Headliner, "generate")
     path = write_csv(tmp_path / "in.csv", [["text"], ["long " * 7000]])
     with pytest.raises(ShapedError, match=r"in\.csv, line 2: a cell has more than"):
         api.predict(headliner, path, output=tmp_path / "o.xlsx")

@@ -213,6 +213,7 @@ def test_other_encodings_need_naming(caplog, read):
     [
         "café",
         "£5",
+        "The ferry now costs £5, or €6",
         "€5,£3,¥2",
         "½ ÷ ¾",
         "é",
@@ -224,19 +225,57 @@ def test_other_encodings_need_naming(caplog, read):
     ],
 )
 def test_short_western_text_is_read_in_any_encoding(text, read):
-    for encoding in ("utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-32"):
+    for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-32"):
         assert read("a.txt", f"{text}\n".encode(encoding), ("source",))[0][0] == text
+    if sum(map(str.isalpha, text)) > 1:
+        assert read("a.txt", f"{text}\n".encode("cp1252"), ("source",))[0][0] == text
+    else:  # A file with no word in it could be in any language.
+        with pytest.raises(ShapedError, match="--encoding"):
+            read("a.txt", f"{text}\n".encode("cp1252"), ("source",))
     for encoding in ("utf-16-be", "utf-32-be"):  # A byte order mark wins over the flag.
         content = f"\ufeff{text}\n".encode(encoding)
         assert read("a.txt", content, ("source",), encoding="cp1251")[0][0] == text
 
 
 @pytest.mark.parametrize(
-    ("text", "encoding"), [("Νέα γέφυρα", "cp1253"), ("新しい橋が開通した", "cp932")]
+    ("text", "encoding"),
+    [
+        ("Νέα γέφυρα", "cp1253"),
+        ("新しい橋が開通した", "cp932"),
+        (
+            "Nowy most w Sopocie otworzy król.\nPosłowie przyjęli wczoraj ustawę o świętach.",
+            "cp1250",
+        ),
+        ("Vláda ve středu schválila návrh zákona o důchodech.", "cp1250"),
+        ("Hükümet çarşamba günü yeni yasayı açıkladı.", "cp1254"),  # noqa: RUF001
+        ("Le maire a annoncé la fermeture de la crèche à Orléans.", "mac-roman"),
+    ],
 )
 def test_the_message_names_the_likely_encoding(text, encoding, read):
     with pytest.raises(ShapedError, match=f"line 1: not UTF-8.*--encoding={encoding}"):
         read("a.txt", text.encode(encoding), ("source",))
+    found = read("a.txt", text.encode(encoding), ("source",), encoding=encoding)
+    assert [source for source, _, _ in found] == text.split("\n")
+
+
+@pytest.mark.parametrize(
+    ("lines", "texts"),
+    [
+        (["id\ttext", '1\t"We will win"'], ['"We will win"']),
+        (["id\ttext", '1\t"Yes, we will"'], ['"Yes, we will"']),
+        (
+            ["text", '"Yes, now"', '"No, later"', "Well, then"],
+            ['"Yes, now"', '"No, later"', "Well, then"],
+        ),
+        (["id\ttext", '1\t"""We will win"""'], ['"We will win"']),
+        (['"id"\t"text"', '1\t"We will win"'], ["We will win"]),
+        (["id\ttext", '1\t"Yes, now"', '2\t"No, later"', "3\tNo"], ["Yes, now", "No, later", "No"]),
+    ],
+    ids=["script", "script with a comma", "script with commas", "csv module", "R", "Excel"],
+)
+def test_a_quotation_in_tsv_keeps_its_marks_and_gains_none(lines, texts, read):
+    assert [row[0] for row in read("a.tsv", "\n".join(lines), ("source",))] == texts
+    assert read("a.csv", 'text\n"One, two"\n', ("source",))[0][0] == "One, two"
 
 
 def test_a_bad_record_costs_no_others(tmp_path):
@@ -286,7 +325,8 @@ def test_fields_can_be_renamed(read):
         ("a.jsonl", '{"text": "x"}', "line 1: no target column among 'text'.*--target_field"),
         ("a.jsonl", JSONL.replace('"null"', "[1]"), "line 2: .*field 'source' is a list"),
         ("a.jsonl", JSONL.replace("null", r"\udc00"), "line 2: not valid Unicode"),
-        ("a.csv", CSV.encode("utf-16-le"), "line 1: holds a NUL byte"),
+        ("a.csv", CSV.encode("utf-16-le"), "--encoding=utf-16-le"),
+        ("a.csv", "text,style".encode("utf-16-le"), "line 1: holds a NUL byte"),
         ("a.csv", CSV + "a,b,c,d\n", "line 4: .*4 cells, but the header has 3"),
         ("a.csv", CSV + 'a,"b\nc,d\n', "line 4: bad quoting"),
         ("a.csv", "id,teaser,kind\n1,b,c\n2,b,article", "among 'id', 'teaser'.*--source_field"),

@@ -16,6 +16,7 @@ from shaped_tf.records.record import Record
 from shaped_tf.records.writing.output import OutputFile
 
 _BATCHES_IN_A_PART = 8
+_OCCASIONAL = ("unmet", "truncated", "unfamiliar", "target_log_prob", "error")
 logger = logging.getLogger(__name__)
 
 
@@ -36,7 +37,7 @@ def title(
     """
     settings = model.options.for_request(**DecodeOptions.pick(options))
     rows = list(records)  # A bad record is better reported now than after an hour.
-    file.start(rows)
+    file.start(rows, list(_all_columns([], settings.headlines)))
     others = {name: options.get(name) for name in ("prefix", "attention", "verifier")}
     recipe = [model.card, settings.to_dict(), others, style, score_targets]
     results: list[Result] = []
@@ -75,6 +76,11 @@ def _digest(recipe: Any) -> str:
 
 def _columns(pairs: Sequence[tuple[Record, Result]], headlines: int) -> dict[str, list[Any]]:
     """Lays results out. A column of warnings is there only if some row has one."""
+    columns = _all_columns(pairs, headlines).items()
+    return {name: values for name, values in columns if name not in _OCCASIONAL or any(values)}
+
+
+def _all_columns(pairs: Sequence[tuple[Record, Result]], headlines: int) -> dict[str, list[Any]]:
     columns: dict[str, list[Any]] = {}
     for rank in range(headlines):
         found = [
@@ -89,11 +95,10 @@ def _columns(pairs: Sequence[tuple[Record, Result]], headlines: int) -> dict[str
         columns[f"unsupported{suffix}"] = [
             "; ".join(each.unsupported) if each else "" for each in found
         ]
-    occasional: dict[str, list[Any]] = {
+    return columns | {
         "unmet": ["; ".join(result.unmet) if record.source else "" for record, result in pairs],
         "truncated": [result.truncated for _, result in pairs],
         "unfamiliar": [result.unfamiliar for _, result in pairs],
         "target_log_prob": [result.target_log_prob for _, result in pairs],
         "error": [record.error for record, _ in pairs],
     }
-    return columns | {name: values for name, values in occasional.items() if any(values)}

@@ -16,6 +16,7 @@ from shaped_tf.records.record import (
     Fields,
     Record,
     Row,
+    UnsavedFormula,
     name_key,
     style_name,
     tidy,
@@ -27,6 +28,8 @@ COMMON_NAMES = {
     "target": ("target", "title", "headline", "summary"),
     "style": ("style", "publisher", "domain", "publication", "outlet"),
 }
+_LAST_SOURCES = ("plaintext", "html")
+"""Ghost's names, which count only where there is no common one, and then in this order."""
 _UNDECODED = re.compile("[\udc00\udc80-\udcff]")  # A NUL or a byte, as `lines` leaves them.
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")  # JavaScript cuts texts in the middle of an emoji.
 _ERROR_CELLS = {
@@ -50,6 +53,14 @@ def count_known(names: Iterable[str], fields: Fields) -> int:
     for given in _given_names(fields).values():
         known |= {given, given.partition(".")[0]}
     return len(known.intersection(map(name_key, names)))
+
+
+def source_names(names: Iterable[str], fields: Fields) -> list[str]:
+    """Lists those of `names` that could be the source's column."""
+    if given := name_key(fields.source_field):
+        return [name for name in names if name_key(name) in (given, given.partition(".")[0])]
+    known = (*COMMON_NAMES["source"], *_LAST_SOURCES)
+    return [name for name in names if name_key(name) in known]
 
 
 class Picker:
@@ -80,15 +91,21 @@ class Picker:
     def pick(self, row: Row) -> Record:
         """Makes a record, or raises `BadRecord`."""
         if not row.values:
-            return Record(where=row.where)
+            return Record(where=row.where, fields=row.values)
         self._where = row.where
         values = nesting.opened(row, self._paths).values
         found = {}
         for role, name in self._columns(tuple(values)).items():
             text = _text(values[name], role, name, row.where)
-            if text.strip() not in _ERROR_CELLS:
+            is_unsaved = isinstance(text, UnsavedFormula)
+            if not is_unsaved and text.strip() not in _ERROR_CELLS:
                 found[role] = text
-            elif role != "target" or role in self._required:
+            elif role == "target" and role not in self._required:
+                continue
+            elif is_unsaved:
+                advice = f"{name!r} is {text[:40]}; open the workbook in a spreadsheet and save it"
+                raise BadRecord(row.where, "formula with no saved value", advice)
+            else:
                 raise BadRecord(row.where, "spreadsheet error", f"{name!r} is {text.strip()}")
         return make_record(found, row, self._fields)
 
@@ -120,6 +137,8 @@ class Picker:
         else:
             keys = [key for key in COMMON_NAMES[role] if key not in self._given.values()]
         keys = [key for key in keys if key in names]
+        if role == "source" and not keys and role not in self._given:
+            keys = [key for key in _LAST_SOURCES if key in names][:1]
         if role == "source" and keys[:1] == ["source"] and role not in self._given:
             # It is the text beside a `style`, but feeds and news APIs use it for the publisher.
             keys = ["source"] if "style" in names else keys

@@ -14,11 +14,8 @@ from shaped_tf.records import files
 from shaped_tf.records.record import MAX_RECORD_CHARACTERS, too_long
 
 _BLOCK = 2**14
-_MARKED = ("utf-8-sig", "utf-16", "utf-32")
-_REFUSED = ("cp1251", "cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030")
-"""Other alphabets' encodings. Several look alike, so the user has to name the right one."""
-_WORD_BEYOND_ASCII = re.compile(rb"[\x80-\xff]{4}")
-"""A lone accent is too little to go by: `café` alone is taken for Hebrew."""
+_SAMPLE = 2**17
+_ERAS = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_MAC
 _LINE_BEYOND_ASCII = re.compile(rb"(?<![^\r\n])[^\r\n\x80-\xff]*[\x80-\xff][^\r\n]*")
 logger = logging.getLogger(__name__)
 
@@ -56,6 +53,7 @@ def _decoded(stream: io.BufferedReader, name: str, named: str) -> Iterator[str]:
     line = 1
     for chunk in chunks:
         if named or not chunk.isascii():
+            chunk += stream.read(_SAMPLE)
             encoding = _encoding(chunk, named, name, line)
             rest = itertools.chain([chunk], chunks)
             yield from codecs.iterdecode(rest, encoding, "surrogateescape")
@@ -65,18 +63,21 @@ def _decoded(stream: io.BufferedReader, name: str, named: str) -> Iterator[str]:
 
 
 def _encoding(chunk: bytes, named: str, name: str, first_line: int) -> str:
-    """Has chardet judge one line, so that a stray byte in a later one cannot sway it."""
+    """Asks chardet. Other alphabets' encodings look too alike, so the user must name those."""
     if not (found := _LINE_BEYOND_ASCII.search(chunk)):
         return named
-    sample = found[0] + b" " * (-len(found[0]) % 4)  # It takes UTF-32 only in whole characters.
-    guess = chardet.detect(sample, include_encodings=("utf-8", "cp1252", *_MARKED, *_REFUSED))
+    # In UTF-8, one line is proof enough, and a stray byte further on must not undo it.
+    is_proof = found[0].decode(errors="ignore").encode() == found[0]
+    sample = found[0] if is_proof else chunk
+    guess = chardet.detect(sample, encoding_era=_ERAS, max_bytes=_SAMPLE, prefer_superset=True)
     encoding = codecs.lookup(guess["encoding"] or "utf-8").name
-    if encoding in _MARKED:
+    has_byte_order_mark = bool("".encode(encoding))
+    if has_byte_order_mark:
         return encoding
     if named or encoding == "utf-8":
         return named or encoding
     line = first_line + chunk.count(b"\n", 0, found.start())
-    if encoding in _REFUSED and _WORD_BEYOND_ASCII.search(sample):
+    if sample.decode(encoding, "replace") != sample.decode("cp1252", "replace"):
         raise ShapedError(
             f"{name}, line {line}: not UTF-8 or Windows-1252. Save the file as UTF-8, "
             f"or name its encoding, which looks like --encoding={encoding}."

@@ -1,5 +1,6 @@
 """The one way in for records, whatever their format."""
 
+import copy
 import io
 import itertools
 import logging
@@ -34,6 +35,7 @@ def read_records(
     optional: Sequence[str] = ROLES,
     on_bad: Callable[[BadRecord], None] | None = None,
     skip_bad: bool = False,
+    originals: list[bytes] | None = None,
 ) -> Iterator[Record]:
     """Streams the records of files, folders and globs in order. A blank line gives a blank record.
 
@@ -45,11 +47,13 @@ def read_records(
         optional: Which others to read where they are present.
         on_bad: Takes each record that cannot be read. Without it, the first is raised.
         skip_bad: Instead, warn of each, and keep its place with a record that has an `error`.
+        originals: Gains each workbook and Parquet file, as the very bytes that its records are
+            read from. The file itself may have changed by the time that they are needed.
     """
     found = files.expand(paths)
     if "source" in required:
         found = aligned.without_targets(found)
-    reader = _Reader(fields or Fields(), required, optional, on_bad, skip_bad)
+    reader = _Reader(fields or Fields(), required, optional, on_bad, skip_bad, originals)
     records = (record for path in found for record in reader.records(path))
     if fields and fields.entity_tags:
         return tagging.tagged(records, tagging.load_tagger(fields.entity_tags))
@@ -60,7 +64,9 @@ def _with_columns(row: Row | BadRecord, shared: Mapping[str, Any]) -> Row | BadR
     if isinstance(row, BadRecord) or not row.values:
         return row
     added = {name: value for name, value in shared.items() if name not in row.values}
-    return Row(row.where, {**row.values, **added})
+    values = copy.copy(row.values) if isinstance(row.values, dict) else dict(row.values)
+    values.update(added)
+    return Row(row.where, values)
 
 
 class _Reader:
@@ -71,9 +77,10 @@ class _Reader:
         optional: Sequence[str],
         on_bad: Callable[[BadRecord], None] | None,
         skip_bad: bool,
+        originals: list[bytes] | None,
     ) -> None:
         self._fields, self._required, self._optional = fields, required, optional
-        self._on_bad, self._skip_bad = on_bad, skip_bad
+        self._on_bad, self._skip_bad, self._originals = on_bad, skip_bad, originals
 
     def records(self, path: str) -> Iterator[Record]:
         with files.open_bytes(path) as stream:
@@ -108,6 +115,10 @@ class _Reader:
         name, fields = files.display_name(path), self._fields
         magic = stream.peek(8)[:8]
         if read := _BINARY_READERS.get(magic[:4]):
+            if self._originals is not None:
+                with files.seekable(stream) as file:
+                    self._originals.append(file.read())
+                stream = io.BufferedReader(io.BytesIO(self._originals[-1]))
             return read(stream, name, fields), True
         for pattern, kind in _UNREAD.items():
             if re.match(pattern, magic):

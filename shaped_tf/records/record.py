@@ -74,8 +74,24 @@ class Record:
     def with_results(self, results: Mapping[str, Any]) -> dict[str, Any]:
         """Gives `fields` and then `results`. A field with a result's name becomes `input_NAME`."""
         results = {**results, "error": self.error} if self.error else results
-        names = {name: f"input_{name}" if name in results else name for name in self.fields}
-        return {names[name]: value for name, value in self.fields.items()} | dict(results)
+        own = self.fields.whole() if isinstance(self.fields, Values) else self.fields
+        names = {name: name for name in own}
+        for name in own.keys() & results.keys():
+            while names[name] in own or names[name] in results:
+                names[name] = f"input_{names[name]}"
+        return {names[name]: value for name, value in own.items()} | dict(results)
+
+
+class Values(dict[str, Any]):
+    """A row's values by name, where the row may have others with no name."""
+
+    def whole(self) -> Mapping[str, Any]:
+        """Gives them all, under names that are made up where they have none."""
+        return self
+
+
+class UnsavedFormula(str):
+    """A workbook's formula, in place of the value that no spreadsheet has worked out yet."""
 
 
 class Row(NamedTuple):

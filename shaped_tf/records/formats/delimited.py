@@ -4,13 +4,17 @@ import collections
 import csv
 import dataclasses
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 
+from shaped_tf.records import files
 from shaped_tf.records.formats import tables
 from shaped_tf.records.record import MAX_RECORD_CHARACTERS, BadRecord, Fields, Row
 
 MAX_ROW_LINES = 10_000
 _DELIMITERS = "\t,;|"
+_SAMPLE_LINES = 100
+_QUOTED_CELL = re.compile(r'(?<![^\t\n])"(?:[^"]|"")*+"(?![^\t\n])')
 _Line = tuple[int, str]
 
 
@@ -50,18 +54,41 @@ def read(
 ) -> Iterator[Row | BadRecord]:
     """Reads the rows under `header`, given all of a file's lines with their numbers."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARACTERS))
-    rows = _split(itertools.islice(lines, header.number, None), delimiter, len(header.names), name)
+    lines = itertools.islice(lines, header.number - 1, None)
+    head = list(itertools.islice(lines, _SAMPLE_LINES))
+    # A CSV file of one column shows no delimiter, so it passes for TSV.
+    is_csv = delimiter != "\t" or (len(header.names) == 1 and files.suffix(name) == ".csv")
+    quotes_wrap = is_csv or _wraps_cells_in_quotes("\n".join(line for _, line in head))
+    body = itertools.chain(head[1:], lines)
+    rows = _split(body, delimiter, len(header.names), name, quotes_wrap)
     header = dataclasses.replace(header, delimiter=delimiter)
     return tables.name_cells(rows, header, f"{name}, line {header.number}")
 
 
+def _wraps_cells_in_quotes(head: str) -> bool:
+    """Tells from the start of a TSV file whether its writer adds quotes that TSV does not need.
+
+    R puts them round every text, even in the header, and Excel round every text with a comma.
+    """
+    if _QUOTED_CELL.search(head.partition("\n")[0]):
+        return True
+    quoted = [cell[1:-1] for cell in _QUOTED_CELL.findall(head)]
+    bare = _QUOTED_CELL.sub("", head)
+    if "," in bare or '"' in bare.rpartition("\n")[0]:  # The last line may end inside a cell.
+        return False
+    return sum("," in cell or '""' in cell for cell in quoted) > 1
+
+
 def _split(
-    lines: Iterator[_Line], delimiter: str, width: int, name: str
+    lines: Iterator[_Line], delimiter: str, width: int, name: str, quotes_wrap: bool
 ) -> Iterator[tuple[str, list[str]] | BadRecord]:
     """Splits rows so that a stray quote spoils its own line, and swallows no others.
 
     Spreadsheets write TSV with CSV's quoting, and scripts with none. So a row of TSV is unquoted
     only if its quoting is well formed, and its lines are not whole rows by themselves.
+
+    Args:
+        quotes_wrap: Whether quotes round a cell that needs none are the writer's, not the text's.
     """
     unread: collections.deque[_Line] = collections.deque()
 
@@ -75,7 +102,7 @@ def _split(
             continue
         held = [(number, line)]
         cells = _unquote(held, iter(take, None), delimiter)
-        if delimiter == "\t" and (cells is None or _is_raw(held, cells, width)):
+        if delimiter == "\t" and (cells is None or _is_raw(held, cells, width, quotes_wrap)):
             unread.extendleft(reversed(held[1:]))
             yield where, line.split("\t")
         elif cells is None:
@@ -108,8 +135,9 @@ def _unquote(held: list[_Line], following: Iterator[_Line], delimiter: str) -> l
         return None
 
 
-def _is_raw(held: Sequence[_Line], cells: Sequence[str], width: int) -> bool:
+def _is_raw(held: Sequence[_Line], cells: Sequence[str], width: int, quotes_wrap: bool) -> bool:
     whole = [line.count("\t") == width - 1 for _, line in held if line.strip()]
     if len(held) == 1:
-        return whole[0] and len(cells) != width
+        is_quotation = not quotes_wrap and '""' not in held[0][1]
+        return whole[0] and (len(cells) != width or is_quotation)
     return len(cells) != width or (width > 1 and all(whole))

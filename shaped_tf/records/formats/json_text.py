@@ -2,13 +2,21 @@
 
 import itertools
 import json
+import logging
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from shaped_tf.common.errors import ShapedError
-from shaped_tf.records import columns, lines
-from shaped_tf.records.record import MAX_RECORD_CHARACTERS, BadRecord, Fields, Row, too_long
+from shaped_tf.records import columns, lines, nesting
+from shaped_tf.records.record import (
+    MAX_RECORD_CHARACTERS,
+    BadRecord,
+    Fields,
+    Row,
+    name_key,
+    too_long,
+)
 
 MAX_DEPTH = 100
 START = re.compile(r'\s*(\[\s*)?\{\s*"')
@@ -19,8 +27,11 @@ _SEPARATORS = re.compile(r"[\s,]*")
 # Python's writers put NaN for a missing value, and scripts leave tabs unescaped.
 _DECODER = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
 _WRAPPER_DEPTH = 4
+_SAMPLE_RECORDS = 20
 _MOST_PASSED_OVER = 200_000  # Values beside the records, in an object that is streamed.
 _TOO_DEEP = f"JSON nested more than {MAX_DEPTH} deep"
+_Path = tuple[str | int, ...]
+logger = logging.getLogger(__name__)
 
 
 def read(start: str, blocks: Iterator[str], name: str, fields: Fields) -> Iterator[Row | BadRecord]:
@@ -32,11 +43,9 @@ def read(start: str, blocks: Iterator[str], name: str, fields: Fields) -> Iterat
     else:
         rows = _line_rows(lines.split_lines(blocks, name), name)
     first = next(rows, None)
-    if isinstance(first, Row) and (keys := _wrapped(first.values, fields)):
+    if isinstance(first, Row) and (path := _wrapped(first, fields)):
         for page in itertools.chain([first], rows):
-            listed: Any = page.values if isinstance(page, Row) else None
-            for key in keys:
-                listed = listed.get(key) if isinstance(listed, dict) else None
+            listed = _at(page.values, path) if isinstance(page, Row) else None
             if not isinstance(listed, list):
                 yield page
                 continue
@@ -59,21 +68,58 @@ def _first_line(blocks: Iterator[str]) -> list[str]:
 
 
 def _is_record(value: Any, fields: Fields) -> bool:
-    return isinstance(value, dict) and columns.count_known(value, fields) > 0
+    if not isinstance(value, dict):
+        return False
+    return bool(columns.count_known(value, fields) or columns.source_names(value, fields))
 
 
-def _wrapped(values: Mapping[str, Any], fields: Fields) -> list[str]:
-    """Finds the keys that lead to the records in `{"count": 2, "data": {"articles": [...]}}`."""
-    paths = []
-    for key, value in values.items():
-        if isinstance(value, list) and value and _is_record(value[0], fields):
-            paths.append([key])
-        elif isinstance(value, dict) and (inner := _wrapped(value, fields)):
-            paths.append([key, *inner])
-    if len(paths) != 1:
-        return []
-    is_record = columns.count_known((key for key in values if key != paths[0][0]), fields)
-    return [] if is_record else paths[0]
+def _wrapped(first: Row, fields: Fields) -> _Path:
+    """Finds the way to the records in `{"count": 2, "data": {"articles": [...]}}`.
+
+    A site's export has arrays of tags and settings too. The records are those with the source and
+    the most other known names, unless a second array has the same source.
+    """
+    source = name_key(fields.source_field)
+    if isinstance(nesting.opened(first, [source]).values.get(source), str):
+        return ()
+    if not (arrays := dict(_arrays(first.values, fields))):
+        return ()
+    sources = {path: set(columns.source_names(names, fields)) for path, names in arrays.items()}
+    ranks = {
+        path: (bool(sources[path]), columns.count_known(names - sources[path], fields))
+        for path, names in arrays.items()
+    }
+    best, *others = sorted(arrays, key=ranks.__getitem__, reverse=True)
+    if any(ranks[other] == ranks[best] or sources[other] & sources[best] for other in others):
+        return ()
+    if others:
+        logger.info("%s: reading the records under %s.", first.where, ".".join(map(str, best)))
+    return best
+
+
+def _arrays(wrapper: Mapping[str, Any], fields: Fields) -> list[tuple[_Path, set[str]]]:
+    """Lists the arrays of records inside an object that is not one, each with its columns."""
+    found: list[tuple[_Path, set[str]]] = []
+    for key, value in wrapper.items():
+        if isinstance(value, dict):
+            found += [((key, *path), names) for path, names in _arrays(value, fields)]
+        elif isinstance(value, list) and value and _is_record(value[0], fields):
+            items = (item for item in value[:_SAMPLE_RECORDS] if isinstance(item, dict))
+            found.append(((key,), {name for item in items for name in item}))
+        elif isinstance(value, list) and len(value) == 1 and isinstance(value[0], dict):
+            found += [((key, 0, *path), names) for path, names in _arrays(value[0], fields)]
+    leading = {path[0] for path, _ in found}
+    is_record = columns.count_known((key for key in wrapper if key not in leading), fields)
+    return [] if is_record else found
+
+
+def _at(value: Any, path: _Path) -> Any:
+    for step in path:
+        if isinstance(step, int):
+            value = value[0] if isinstance(value, list) and len(value) == 1 else None
+        else:
+            value = value.get(step) if isinstance(value, dict) else None
+    return value
 
 
 def _row(value: Any, where: str, brackets: int = 0) -> Row | BadRecord:
@@ -102,11 +148,14 @@ def _line_rows(texts: Iterator[str], name: str) -> Iterator[Row | BadRecord]:
     for number, line in enumerate(texts, 1):
         where = f"{name}, line {number}"
         try:
-            yield _row(_DECODER.decode(line.strip() or "{}"), where, _brackets(line))
+            row = _row(_DECODER.decode(line.strip() or "{}"), where, _brackets(line))
         except RecursionError:
-            yield BadRecord(where, _TOO_DEEP)
+            row = BadRecord(where, _TOO_DEEP)
         except ValueError as error:
-            yield BadRecord(where, "not valid JSON", _cause(error))
+            row = BadRecord(where, "not valid JSON", _cause(error))
+        if isinstance(row, BadRecord):
+            row.values = {"unread": line}
+        yield row
 
 
 def _cause(error: ValueError) -> str:
@@ -185,27 +234,40 @@ class _Document:
             if self._peek() == "{" and depth < _WRAPPER_DEPTH:
                 yield from self._members(depth + 1)
             elif self._peek() == "[":
-                yield from self._elements()
+                yield from self._elements(depth)
             else:
                 self._pass_over()
 
-    def _elements(self) -> Iterator[Row | BadRecord]:
+    def _elements(self, depth: int) -> Iterator[Row | BadRecord]:
         self._advance(self._at + 1)
         are_records = None
         while self._more("]"):
             where = self._where()
             if (decoded := self._decode()) is None:
-                raise too_long(where)
-            if are_records is None and (are_records := _is_record(decoded.value, self._fields)):
+                may_wrap = are_records is None and self._peek() == "{" and depth < _WRAPPER_DEPTH
+                if not may_wrap:
+                    raise too_long(where)
+                yield from self._members(depth + 1)
+                continue
+            if are_records is None and (are_records := self._starts_records(decoded.value)):
                 if self._has_streamed:
                     raise ShapedError(
-                        f"{where}: a second array of records. Give each its own file."
+                        f"{where}: a second array of records. Give each its own file, or name "
+                        "with --source_field a column that only one has."
                     )
                 self._has_streamed = True
             if are_records:
                 yield _row(decoded.value, where, decoded.brackets)
             else:
                 self._count_passed_over()
+
+    def _starts_records(self, value: Any) -> bool:
+        """Tells whether a value is a record that has a column which the user named, if any."""
+        if not _is_record(value, self._fields):
+            return False
+        if not self._fields.source_field or columns.source_names(value, self._fields):
+            return True
+        return name_key(self._fields.target_field) in map(name_key, value)
 
     def _more(self, closing: str) -> bool:
         """Tells whether a value comes before the closing bracket, which it takes otherwise."""

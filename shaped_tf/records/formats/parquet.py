@@ -33,13 +33,18 @@ def read(stream: io.BufferedReader, name: str, fields: Fields) -> Iterator[Row]:
             leaves = range(metadata.num_columns)
             texts = [i for i in leaves if metadata.schema.column(i).physical_type == "BYTE_ARRAY"]
             table = pyarrow.parquet.ParquetFile(
-                file, metadata=metadata, read_dictionary=texts, buffer_size=2**20, pre_buffer=False
+                file,
+                metadata=metadata,
+                read_dictionary=texts,
+                buffer_size=2**20,
+                pre_buffer=False,
+                coerce_int96_timestamp_unit="us",  # Nanoseconds reach only to the year 2262.
             )
             for index in range(table.num_row_groups):
                 for batch in table.iter_batches(_BATCH_ROWS, [index], use_threads=False):
                     if sum(map(_expanded_size, batch.columns)) > limit:
                         raise _too_large(f"{name}, row {number + 1}", limit)
-                    columns = [_in_microseconds(column).to_pylist() for column in batch.columns]
+                    columns = [_values(_in_microseconds(column)) for column in batch.columns]
                     for cells in zip(*columns, strict=True):
                         number += 1
                         values = dict(zip(batch.schema.names, cells, strict=True))
@@ -81,6 +86,32 @@ def _expanded_size(column: Any) -> int:
     if pyarrow.types.is_struct(column.type):
         return sum(map(_expanded_size, column.flatten()))
     return _expanded_size(column.values) if hasattr(column, "values") else 0
+
+
+def _values(column: Any) -> list[Any]:
+    try:
+        return list(column.to_pylist())
+    except (OverflowError, ValueError):
+        return [_value(cell) for cell in column]
+
+
+def _value(cell: Any) -> Any:
+    """Gives as text a time that Python's types cannot hold, such as a database's `infinity`."""
+    import numpy as np
+    import pyarrow
+
+    try:
+        return cell.as_py()
+    except (OverflowError, ValueError):
+        if pyarrow.types.is_struct(cell.type):
+            return {name: _value(cell[name]) for name in cell}
+        if pyarrow.types.is_nested(cell.type):
+            return [_value(inner) for inner in cell.values]
+        if not pyarrow.types.is_temporal(cell.type):
+            raise
+    is_moment = pyarrow.types.is_timestamp(cell.type) or pyarrow.types.is_date(cell.type)
+    kind: Any = np.datetime64 if is_moment else np.timedelta64
+    return str(kind(cell.value, getattr(cell.type, "unit", "D")))
 
 
 def _in_microseconds(column: Any) -> Any:

@@ -3,12 +3,12 @@
 import dataclasses
 import datetime
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.records import columns
-from shaped_tf.records.record import BadRecord, Fields, Row, name_key
+from shaped_tf.records.record import BadRecord, Fields, Row, Values, name_key
 
 HEADER_SEARCH_ROWS = 20
 
@@ -21,6 +21,7 @@ class Header:
         above: The rows before it that hold something, such as a title.
         delimiter: That of a text table.
         sheet: The title of a workbook's.
+        source_column: The number of the column with a workbook's texts, from 1.
     """
 
     names: list[str]
@@ -29,6 +30,7 @@ class Header:
     above: Sequence[Sequence[str]] = ()
     delimiter: str = ""
     sheet: str = ""
+    source_column: int = 1
 
     @property
     def filled(self) -> int:
@@ -42,7 +44,7 @@ class Header:
         return self.known, width, -self.number, self.filled
 
 
-class Cells(dict[str, Any]):
+class Cells(Values):
     """A table row's `plain` values by name, and what it takes to write the row out again.
 
     Attributes:
@@ -57,6 +59,22 @@ class Cells(dict[str, Any]):
             if name
         )
         self.header, self.cells, self.number = header, cells, 0
+
+    def whole(self) -> Mapping[str, Any]:
+        """Adds the filled cells that have no header, as `column_7` and the like."""
+        values, names = dict(self), dict(enumerate(self.header.names, 1))
+        for place, cell in enumerate(self.cells, 1):
+            if not names.get(place) and _holds_something(cell):
+                values[made_up_name(place, self.header.names)] = plain(cell)
+        return values
+
+
+def made_up_name(place: int, taken: Iterable[str]) -> str:
+    """Names a column that has no header by its place, from 1."""
+    name, keys = f"column_{place}", set(map(name_key, taken))
+    while name in keys:
+        name += "_"
+    return name
 
 
 def find_header(head: Sequence[Sequence[str]], fields: Fields) -> Header | None:
@@ -93,7 +111,12 @@ def name_cells(
         place, cells = row
         if not any(map(_holds_something, cells)):
             yield Row(place, {})
-        elif len(cells) <= named[-1][0] or any(map(_holds_something, cells[len(keys) :])):
+        elif header.sheet and not any(map(_holds_something, cells[: len(keys)])):
+            (remark := Cells(header, cells)).clear()  # A blank row, with a remark beside it.
+            yield Row(place, remark)
+        elif not header.sheet and (
+            len(cells) <= named[-1][0] or any(map(_holds_something, cells[len(keys) :]))
+        ):
             detail = (
                 f"{len(cells)} cells, but the header has {len(keys)}; "
                 "a cell that holds the delimiter or a line break needs double quotes"

@@ -8,12 +8,15 @@ from typing import Any
 
 from shaped_tf.common import destination, extras, storage
 from shaped_tf.common.errors import ShapedError
+from shaped_tf.records import files
 from shaped_tf.records.record import Record
 from shaped_tf.records.writing import text
 from shaped_tf.records.writing.table import Columns, Table
 
 FORMAT_VERSION = 1
-SUFFIXES = (".xlsx", ".csv", ".tsv", ".parquet", ".jsonl")
+SUFFIXES = (".xlsx", ".xlsm", ".csv", ".tsv", ".parquet", ".jsonl")
+_EXTRAS = {".xlsx": "xlsx", ".xlsm": "xlsx", ".parquet": "parquet"}
+_MAGIC = {"xlsx": b"PK\x03\x04", "parquet": b"PAR1"}
 _RECEIPT = "written.json"
 
 
@@ -25,10 +28,14 @@ class OutputFile:
 
     Args:
         inputs: The files that the records come from.
+
+    Attributes:
+        originals: For `read_records` to fill, so that no input is read twice.
     """
 
     def __init__(self, path: storage.PathLike, inputs: Sequence[str]) -> None:
         self.path, self._inputs = os.fspath(path), inputs
+        self.originals: list[bytes] = []
         parent, name = os.path.split(self.path)
         self.suffix = os.path.splitext(name.lower())[1]
         self._folder = storage.join(parent, f".{name}.progress")
@@ -38,17 +45,19 @@ class OutputFile:
             )
         if os.path.realpath(self.path) in map(os.path.realpath, inputs):
             raise ShapedError(f"{self.path} is the input. Choose another --output.")
-        if self.suffix in (".xlsx", ".parquet"):
-            with extras.needed(self.suffix[1:], f"Writing {self.path}"):
-                __import__("openpyxl" if self.suffix == ".xlsx" else "pyarrow")
+        if extra := _EXTRAS.get(self.suffix):
+            with extras.needed(extra, f"Writing {self.path}"):
+                __import__("openpyxl" if extra == "xlsx" else "pyarrow")
         self._check_free()
 
-    def start(self, records: Sequence[Record]) -> None:
-        """Refuses, before the work is done, records that the format cannot hold."""
-        if self.suffix == ".xlsx":
-            from shaped_tf.records.writing import workbook
+    def start(self, records: Sequence[Record], names: Sequence[str]) -> None:
+        """Refuses, before the work is done, what the format cannot hold or keep.
 
-            workbook.check_fits(records, Table.of(records))
+        Args:
+            names: Those of all the columns that may be added.
+        """
+        if self.suffix in _EXTRAS:
+            self._table(records, {name: [None] * len(records) for name in names})
         storage.makedirs(self._folder)
 
     def read_part(self, key: str) -> list[Any] | None:
@@ -67,35 +76,45 @@ class OutputFile:
 
     def write_table(self, records: Sequence[Record], added: Columns) -> None:
         """Writes the records' own columns, and then more."""
-        table = Table.of(records).extended(added)
-        if self.suffix == ".xlsx":
-            from shaped_tf.records.writing import workbook
+        self._write(self._table(records, added))
 
-            if table.header and (original := self._original(b"PK\x03\x04")):
-                return self._write(workbook.extended(original, table.header, records, added))
-            return self._write(workbook.new(table))
+    def _table(self, records: Sequence[Record], added: Columns) -> bytes:
         if self.suffix == ".parquet":
-            from shaped_tf.records.writing import parquet
+            return self._parquet(records, added)
+        if self.suffix in _EXTRAS:
+            return self._workbook(records, added)
+        content = io.BytesIO()
+        text.write(content, Table.of(records).extended(added), tabs=self.suffix == ".tsv")
+        return content.getvalue()
 
-            original = self._original(b"PAR1")
-            return self._write(
-                parquet.extended(original, added) if original else parquet.new(table)
-            )
-        text.write(content := io.BytesIO(), table, tabs=self.suffix == ".tsv")
-        return self._write(content.getvalue())
+    def _parquet(self, records: Sequence[Record], added: Columns) -> bytes:
+        from shaped_tf.records.writing import parquet
+
+        if self._inputs_are_alike():
+            return parquet.extended(self.originals, self._inputs, records, added)
+        return parquet.new(Table.of(records).extended(added))
+
+    def _workbook(self, records: Sequence[Record], added: Columns) -> bytes:
+        from shaped_tf.records.writing import workbook, workbook_copy
+
+        if self._inputs_are_alike() and len(self._inputs) == 1:
+            name = files.display_name(self._inputs[0])
+            return workbook_copy.extended(self.originals[0], name, self.suffix, records, added)
+        if self.suffix == ".xlsm":
+            raise ShapedError(f"{self.path}: the input is not one .xlsm workbook. Write .xlsx.")
+        workbook.check_fits(records, table := Table.of(records).extended(added))
+        return workbook.new(table)
+
+    def _inputs_are_alike(self) -> bool:
+        """Tells whether every input is in the output's format."""
+        magic = _MAGIC[_EXTRAS[self.suffix]]
+        return sum(each.startswith(magic) for each in self.originals) == len(self._inputs)
 
     def _kept(self, name: str) -> dict[str, Any]:
         """Reads a file of the hidden folder, unless it is damaged or a later release's."""
         path = storage.join(self._folder, name)
         kept = storage.read_json(path) if destination.holds_json(path, ["format_version"]) else {}
         return kept if kept.get("format_version") == FORMAT_VERSION else {}
-
-    def _original(self, magic: bytes) -> bytes | None:
-        """Gives the input, if it is one file in the output's format."""
-        if len(self._inputs) > 1 or not self._inputs[0].lower().endswith(self.suffix):
-            return None
-        content = storage.read_bytes(self._inputs[0])
-        return content if content.startswith(magic) else None
 
     def _write(self, content: bytes) -> None:
         known = self._check_free()

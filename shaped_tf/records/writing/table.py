@@ -67,4 +67,5 @@ def _by_column(record: Record) -> Mapping[str | int, Any]:
     if not isinstance(record.fields, Cells):
         return {name: value for name, value in record.fields.items()}  # noqa: C416
     names = dict(enumerate(record.fields.header.names))
-    return {names.get(place) or place: cell for place, cell in enumerate(record.fields.cells)}
+    cells = {names.get(place) or place: cell for place, cell in enumerate(record.fields.cells)}
+    return cells | {name: value for name, value in record.fields.items() if name not in cells}
