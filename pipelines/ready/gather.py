@@ -14,15 +14,16 @@ Pair = dict[str, str]
 
 CORPUS = Path(__file__).parents[2] / "corpora" / "teaching"
 VALID_ONE_IN = 40
-MOST_OF_AN_OFFICE = 4
+SECOND_STYLE_SHARE = 0.7
+MOST_OF_AN_OFFICE = 2
 OPENING_WORDS = 70
 LEAST_SUPPORT = 0.85
 TITLE_WORDS = range(6, 17)
-NOT_A_PLAIN_TITLE = re.compile(r"[:|!?\"“”]|statement|[^\x00-\x7f’]", re.IGNORECASE)
+NOT_A_PLAIN_TITLE = re.compile(r'[:|!?"]|statement|[^\x00-\x7f\u2019]', re.IGNORECASE)
 
 
 def teaching_pairs(share: float) -> Iterator[Pair]:
-    """Gives each text with its first headline and one other: more add cost, and teach little."""
+    """Gives each text with its first headline, and most with one other. More would teach little."""
     for path in sorted(CORPUS.glob("*.jsonl")):
         for line in path.read_text(encoding="utf-8").splitlines():
             headlines = json.loads(line)
@@ -30,7 +31,8 @@ def teaching_pairs(share: float) -> Iterator[Pair]:
             chance = random.Random(text)
             if chance.random() < share:
                 first, *others = headlines
-                for style in (first, *chance.sample(others, min(len(others), 1))):
+                has_second = others and chance.random() < SECOND_STYLE_SHARE
+                for style in (first, chance.choice(others)) if has_second else (first,):
                     yield {"source": text, "target": headlines[style], "style": style}
 
 
@@ -67,7 +69,10 @@ def main() -> None:
     parser.add_argument("--releases", type=Path, help="Gzipped JSON Lines: source, target, style.")
     parser.add_argument("--share", type=float, default=1.0, help="Of the teaching texts.")
     flags = parser.parse_args()
-    pairs = [*teaching_pairs(flags.share), *(release_pairs(flags.releases) if flags.releases else ())]
+    pairs = [
+        *teaching_pairs(flags.share),
+        *(release_pairs(flags.releases) if flags.releases else ()),
+    ]
     splits: dict[str, list[str]] = {"train": [], "valid": []}
     for pair in pairs:
         is_valid = zlib.crc32(pair["source"].encode()) % VALID_ONE_IN == 0

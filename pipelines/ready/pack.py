@@ -1,0 +1,47 @@
+"""Copies a trained model into the package as the ready model, in half precision."""
+
+import argparse
+import dataclasses
+import itertools
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+
+from shaped_tf.models.card import WEIGHTS, ModelCard
+from shaped_tf.pretrained import ready
+
+COPIED = ("vocabulary.model", "words.npz", "wording.json", "reading.json", "exemplars.npz")
+REPLAYED_PAIRS = {"train": 600, "valid": 100}
+MOST_CHARACTERS = 400
+
+
+def pack(model_dir: Path, pairs_dir: Path, output_dir: Path) -> None:
+    """Writes the model without its checkpoints, and a sample of its pairs for `update`."""
+    output_dir.mkdir(parents=True, exist_ok=True)
+    for name in COPIED:
+        shutil.copyfile(model_dir / name, output_dir / name)
+    with np.load(model_dir / WEIGHTS) as weights:
+        halves = {name: values.astype(np.float16) for name, values in weights.items()}
+    np.savez_compressed(output_dir / WEIGHTS, allow_pickle=False, **halves)
+    card = ModelCard.read(model_dir)
+    dataclasses.replace(card, training={**card.training, "warm_start": ""}).write(output_dir)
+    for split, count in REPLAYED_PAIRS.items():
+        lines = (pairs_dir / f"{split}.jsonl").read_text(encoding="utf-8").splitlines(True)
+        short = [line for line in lines if len(json.loads(line)["source"]) <= MOST_CHARACTERS]
+        sample = itertools.islice(np.random.default_rng(0).permutation(short), count)
+        (output_dir / f"{split}.jsonl").write_text("".join(sample), encoding="utf-8")
+
+
+def main() -> None:
+    """Packs the model that the flags name."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model_dir", type=Path, default="runs/ready/model")
+    parser.add_argument("--pairs_dir", type=Path, default="runs/ready/pairs")
+    parser.add_argument("--output_dir", type=Path, default=ready.DIRECTORY)
+    pack(**vars(parser.parse_args()))
+
+
+if __name__ == "__main__":
+    main()
