@@ -26,7 +26,10 @@ COMMANDS = [
 py_library(
     name = "library",
     srcs = glob(["shaped_tf/**/*.py"]),
-    data = glob(["shaped_tf/serving/page/*"]) + ["shaped_tf/py.typed"],
+    data = glob([
+        "shaped_tf/pretrained/ready_model/*",
+        "shaped_tf/serving/page/*",
+    ]) + ["shaped_tf/py.typed"],
     imports = ["."],
 )
 

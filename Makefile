@@ -45,7 +45,7 @@ lock:
 	rm -r .venv-lock
 
 # Users get what setup.py allows, less the verifier's gigabytes. Developers and CI get what is pinned.
-$(VENV)/.demo: PACKAGES = --editable ".[parquet,plots,pretrained,segment,serve,tagging,xlsx]"
+$(VENV)/.demo: PACKAGES = --editable ".[parquet,plots,segment,serve,tagging,xlsx]"
 $(VENV)/.dev: PACKAGES = --requirement requirements.lock --editable ".[dev]"
 $(VENV)/.dev: requirements.lock
 $(VENV)/.demo $(VENV)/.dev: setup.py

@@ -19,6 +19,7 @@ REQUIRED = [
     "numpy>=2.1,<3",
     "regex>=2024.11.6",
     "rouge-score>=0.1.2,<0.2",
+    "safetensors>=0.5.3,<1",
     "scikit-learn>=1.5.2,<2",
     "scipy>=1.14.1,<2",
     "sentencepiece>=0.2.3,<0.3",  # 0.2.1 cannot return a normalizer's proto.
@@ -30,7 +31,6 @@ REQUIRED = [
 FEATURES = {
     "parquet": ["pyarrow>=18"],
     "plots": ["matplotlib>=3.9.2,<4"],
-    "pretrained": ["safetensors>=0.5.3,<1"],
     "segment": ["matplotlib>=3.9.2,<4", "morfessor>=2.0.6,<3", "numba>=0.61,<1"],
     "serve": [
         "httptools>=0.6.4,<1",
@@ -66,7 +66,7 @@ setuptools.setup(
     license="Apache-2.0",
     license_files=["LICENSE"],
     packages=setuptools.find_packages(include=["shaped_tf*"]),
-    package_data={"shaped_tf": ["py.typed", "serving/page/*"]},
+    package_data={"shaped_tf": ["py.typed", "pretrained/ready_model/*", "serving/page/*"]},
     entry_points={"console_scripts": ["shaped-tf = shaped_tf.__main__:main"]},
     python_requires=">=3.11,<3.15",
     install_requires=REQUIRED,

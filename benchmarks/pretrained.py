@@ -50,6 +50,7 @@ def _logits(values: cli.Values) -> dict[str, float]:
     import tensorflow as tf
 
     from shaped_tf.data import pipeline
+    from shaped_tf.models import building
     from shaped_tf.models.config import ModelConfig
     from shaped_tf.models.prediction import Routes
     from shaped_tf.models.shaped import Shaped

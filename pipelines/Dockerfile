@@ -1,5 +1,5 @@
 # From the repository's root: docker build -f pipelines/Dockerfile -t shaped-tf .
-# For NVIDIA GPUs, add --build-arg EXTRAS=gpu,parquet,pretrained,serve,xlsx. Not `all`: its PyTorch
+# For NVIDIA GPUs, add --build-arg EXTRAS=gpu,parquet,serve,xlsx. Not `all`: its PyTorch
 # puts CUDA 13's cuDNN and NCCL where TensorFlow's, for CUDA 12, must go.
 FROM python:3.11-slim
 ARG EXTRAS=all

@@ -10,13 +10,15 @@ from shaped_tf.records.record import Fields
 
 
 def _add_style(values: cli.Values) -> None:
-    cli.print_json(api.add_style(**values))
+    cli.print_json(api.add_style(**{"model_dir": None, **values}))
 
 
 def make_command() -> cli.Command:
     """Declares the flags."""
     command = cli.Command("add_style", __doc__)
-    command.flag("model_dir", "The trained model, which is left as it is.", required=True)
+    command.flag(
+        "model_dir", "The trained model, which is left as it is.", default="the ready model"
+    )
     command.flag(
         "input",
         "Pairs, or titles alone, one a line. If records have several styles, those of --style.",

@@ -1,5 +1,6 @@
 """One call for each command. Keyword options are the command's flags, by the same names.
 
+A model of None is the ready model, which comes with the package.
 Options are checked before TensorFlow is imported, so that a mistake is reported at once.
 """
 
@@ -10,6 +11,7 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal, Unpack, cast, overload
 
 from shaped_tf import keywords, results
+from shaped_tf.adaptation import archive
 from shaped_tf.adaptation import pairs as new_pairs
 from shaped_tf.adaptation.config import AddStyleOptions, UpdateOptions
 from shaped_tf.common import destination, extras, runtime, storage
@@ -24,12 +26,13 @@ from shaped_tf.models.config import ModelConfig
 from shaped_tf.morphology.config import CompareOptions, SegmentOptions
 from shaped_tf.morphology.corpus import Corpus
 from shaped_tf.preparation.config import PrepareOptions
+from shaped_tf.pretrained import ready
 from shaped_tf.records.files import Files, expand
 from shaped_tf.records.readers import read_records
 from shaped_tf.records.record import Fields, Record, tidy
 from shaped_tf.records.writing.output import OutputFile
 from shaped_tf.serving.config import ExportOptions, ServeOptions
-from shaped_tf.training import inheritance
+from shaped_tf.training import inheritance, verdict
 from shaped_tf.training.cluster import roles
 from shaped_tf.training.config import PRESETS, TrainOptions
 
@@ -45,16 +48,17 @@ def prepare(
     data_dir: Path,
     valid: Files | None = None,
     *,
-    preset: Literal["small", "tiny", "paper"] = "small",
+    preset: Literal["small", "tiny", "paper"] | None = None,
     **options: Unpack[keywords.PrepareKeywords],
 ) -> results.DataStats:
     """Writes a data directory and returns its statistics. Options: `PrepareOptions`.
 
-    The statistics say how much `preset` would truncate.
+    They say which model suits the data, and how much `preset`, or else "small", would truncate.
     """
     settings = PrepareOptions().replace(**_given(options))
-    TrainOptions.check({"preset": preset})
-    config = ModelConfig(styles=("any",), vocab_size=0, **ModelConfig.pick(PRESETS[preset]))
+    TrainOptions.check({"preset": preset or "small"})
+    sizes = ModelConfig.pick(PRESETS[preset or "small"])
+    config = ModelConfig(styles=("any",), vocab_size=0, **sizes)
     limits = {"source": config.max_source_length, "target": config.max_target_length}
     train_files, valid_files = expand(train), expand(valid) if valid else []
     runtime.start_tensorflow()
@@ -72,7 +76,9 @@ def prepare(
         checkpoint = Checkpoint(settings.pretrained)
         subwords, rows = convert(checkpoint)
         checkpoint.check(rows.max() + 1)
-    stats = steps.prepare(train_files, data_dir, valid_files, settings, limits, subwords)
+    stats = steps.prepare(
+        train_files, data_dir, valid_files, settings, limits, subwords, preset=preset
+    )
     return cast(results.DataStats, stats)
 
 
@@ -81,21 +87,26 @@ def train(
 ) -> results.TrainSummary:
     """Trains or resumes, and returns a summary. Options: `TrainOptions` and `ModelConfig`.
 
-    A run that resumes takes those that are not given from its model card.
+    Those that are not given come from the model that the run resumes, or else from the data.
     """
     started = time.monotonic()
     reject_unknown(options, TrainOptions, ModelConfig)
-    values = inheritance.complete(_given(options), os.fspath(model_dir))
+    paths = os.fspath(data_dir), os.fspath(model_dir)
+    values = inheritance.complete(_given(options), *paths)
     settings = TrainOptions(**TrainOptions.pick(values))
     ModelConfig.check(values)
     runtime.configure()
-    paths = os.fspath(data_dir), os.fspath(model_dir)
-    summary = roles.run_task(*paths, ModelConfig.pick(values), settings, started)
+    is_ready = settings.preset == ready.PRESET
+    run = archive.train if is_ready else roles.run_task
+    summary = run(*paths, ModelConfig.pick(values), settings, started)
+    if summary.get("verdict") and not settings.local_workers:  # Their chief has shown it.
+        from_ready = is_ready and not settings.warm_start
+        logger.info("\n%s", verdict.describe(summary["verdict"], paths[1], from_ready))
     return cast(results.TrainSummary, summary)
 
 
 def add_style(
-    model_dir: Path,
+    model_dir: Path | None,
     input: Files,
     style: str,
     output_dir: Path,
@@ -111,13 +122,13 @@ def add_style(
     runtime.start_tensorflow()
     from shaped_tf.adaptation import adding
 
-    added = adding.add_style(os.fspath(model_dir), pairs, os.fspath(output_dir), settings, started)
+    added = adding.add_style(_or_ready(model_dir), pairs, os.fspath(output_dir), settings, started)
     return cast(results.AddedStyle, added)
 
 
 def update(
-    model_dir: Path,
-    data_dir: Path,
+    model_dir: Path | None,
+    data_dir: Path | None,
     output_dir: Path,
     input: Files | None = None,
     corrections: Files | None = None,
@@ -125,25 +136,28 @@ def update(
 ) -> results.Update:
     """Writes a copy of a model that has learned from new pairs, or is unchanged if that is better.
 
-    Options: `UpdateOptions` and `Fields`, which applies to `input`.
+    Options: `UpdateOptions` and `Fields`, which applies to `input`. The ready model, and any model
+    that has its styles, needs no `data_dir`.
     """
     started = time.monotonic()
     reject_unknown(options, UpdateOptions, Fields)
     settings = UpdateOptions(**UpdateOptions.pick(options))
-    styles = ModelCard.read(model_dir).config.styles
+    styles = ModelCard.read(_or_ready(model_dir)).config.styles
     lessons = new_pairs.read_lessons(input, corrections, Fields(**Fields.pick(options)), styles)
     runtime.start_tensorflow()
     from shaped_tf.adaptation import updating
 
-    folders = os.fspath(model_dir), os.fspath(data_dir), os.fspath(output_dir)
+    folders = _or_ready(model_dir), os.fspath(data_dir or ""), os.fspath(output_dir)
     return cast(results.Update, updating.update(*folders, lessons, settings, started))
 
 
-def load(model: "Path | Headliner", precision: str | None = None) -> "Headliner":
-    """Opens a model directory, an export, or a folder of exports (the newest version).
+def load(model: "Path | Headliner | None" = None, precision: str | None = None) -> "Headliner":
+    """Opens a model directory, an export, or a folder of exports (the newest), or the ready model.
 
     With `precision="mixed_bfloat16"`, a pretrained model's directory searches faster on some CPUs.
     """
+    if model is None:
+        model = ready.DIRECTORY
     if not isinstance(model, str | os.PathLike):
         if precision:
             raise ShapedError("This model is loaded already, so its precision cannot change.")
@@ -154,10 +168,10 @@ def load(model: "Path | Headliner", precision: str | None = None) -> "Headliner"
     return loading.load_directory(model, precision) if precision else loading.load(model)
 
 
-def _load_for_one_job(model: "Path | Headliner") -> "Headliner":
+def _load_for_one_job(model: "Path | Headliner | None") -> "Headliner":
     """Does what `load` does, but of an export it loads only the functions that the job calls."""
     if not isinstance(model, str | os.PathLike):
-        return model
+        return load(model)
     runtime.start_tensorflow()
     from shaped_tf.inference import loading, versions
 
@@ -166,8 +180,8 @@ def _load_for_one_job(model: "Path | Headliner") -> "Headliner":
 
 
 def predict(
-    model: "Path | Headliner",
-    input: Files,
+    model: "Path | Headliner | None" = None,
+    input: Files = "-",
     style: "Style" = None,
     *,
     prefix: str = "",
@@ -204,8 +218,8 @@ def predict(
 
 
 def check(
-    model: "Path | Headliner",
-    input: Files,
+    model: "Path | Headliner | None" = None,
+    input: Files = "-",
     style: "Style" = None,
     *,
     verifier: str | None = None,
@@ -224,7 +238,7 @@ def check(
 
 
 def distill(
-    model: "Path | Headliner",
+    model: "Path | Headliner | None",
     input: Files,
     output_dir: Path,
     *,
@@ -268,13 +282,13 @@ def evaluate(
     fields = Fields(**Fields.pick(options))
     if predictions and references and not (model or input):
         if plot:
-            raise ShapedError("--plot needs --model and --input.")
+            raise ShapedError("--plot needs --input.")
         aligned = inputs.read_aligned(predictions, references, fields, other_references)
         from shaped_tf.evaluation.scoring import score_predictions
 
         return cast(results.Evaluation, score_predictions(*aligned, settings, verifier))
-    if not (model and input) or predictions or references:
-        raise ShapedError("Give --model and --input, or --predictions and --references.")
+    if not input or predictions or references:
+        raise ShapedError("Give --input with any --model, or --predictions and --references.")
     if plot:
         with extras.needed("plots", "--plot"):
             from shaped_tf.evaluation import plot as picture
@@ -315,6 +329,8 @@ def experiment(
     reject_unknown(options, ExperimentOptions, Fields, *shared)
     if refused := [name for name in SET_BY_EXPERIMENT if name in options]:
         raise ShapedError(f"An experiment sets {refused[0]} itself.")
+    if options.get("preset") == ready.PRESET:
+        raise ShapedError("An experiment compares new models, so its preset cannot be ready.")
     flags = {name: value for cls in shared for name, value in cls.pick(options).items()}
     for cls in shared:
         cls.check(flags)
@@ -346,7 +362,9 @@ def experiment(
     return cast(results.ExperimentResults, summary)
 
 
-def export(model_dir: Path, export_dir: Path, **options: Unpack[keywords.ExportKeywords]) -> str:
+def export(
+    model_dir: Path | None, export_dir: Path, **options: Unpack[keywords.ExportKeywords]
+) -> str:
     """Writes `export_dir/VERSION` and returns it. Options: `ExportOptions` and `DecodeOptions`."""
     reject_unknown(options, ExportOptions, DecodeOptions)
     DecodeOptions.check(options)
@@ -354,21 +372,24 @@ def export(model_dir: Path, export_dir: Path, **options: Unpack[keywords.ExportK
     runtime.start_tensorflow()
     from shaped_tf.serving import exporting
 
-    return exporting.export(model_dir, export_dir, settings, DecodeOptions.pick(options))
+    return exporting.export(_or_ready(model_dir), export_dir, settings, DecodeOptions.pick(options))
 
 
 def serve(model_base_path: Path | None = None, **options: Unpack[keywords.ServeKeywords]) -> None:
     """Serves the newest export under a base path until interrupted. Options: `ServeOptions`.
 
-    With `model_config_file`, it serves the models that are listed there instead.
+    With `model_config_file`, it serves the models that are listed there instead. With neither, it
+    serves the ready model.
     """
     reject_unknown(options, ServeOptions)
     settings = ServeOptions().replace(**_given(options))
-    if bool(model_base_path) == bool(settings.model_config_file):
-        raise ShapedError("Give either --model_base_path or --model_config_file. See --help.")
+    if model_base_path and settings.model_config_file:
+        raise ShapedError("Give --model_base_path or --model_config_file, not both.")
     runtime.start_tensorflow()
     with extras.needed("serve", "Serving"):
-        from shaped_tf.serving import server
+        from shaped_tf.serving import ready_export, server
+    if model_base_path is None and not settings.model_config_file:
+        model_base_path = ready_export.base_path()
     server.run(os.fspath(model_base_path or ""), settings)
 
 
@@ -417,6 +438,10 @@ def _left_to(model: "Headliner", fields: Fields) -> Fields:
     return fields.replace(
         strip_html=fields.strip_html and not own.get("strip_html"), lead_sentences=0
     )
+
+
+def _or_ready(model_dir: Path | None) -> str:
+    return ready.DIRECTORY if model_dir is None else os.fspath(model_dir)
 
 
 def _given(options: Mapping[str, Any]) -> dict[str, Any]:

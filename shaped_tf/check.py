@@ -10,7 +10,6 @@ from shaped_tf.records.record import Fields
 
 
 def _check(values: cli.Values) -> None:
-    values.setdefault("input", "-")
     for record, verdict in api.check(**values):
         cli.print_json(record.with_results(dataclasses.asdict(verdict)))
 
@@ -18,7 +17,7 @@ def _check(values: cli.Values) -> None:
 def make_command() -> cli.Command:
     """Declares the flags."""
     command = cli.Command("check", __doc__)
-    command.flag("model", "A model directory or an export.", required=True)
+    command.flag("model", "A model directory or an export.", default="the ready model")
     command.flag("input", "Records with a source and a target.", default="-")
     command.flag("style", "Overrides the records' styles. Empty means the mixture.")
     command.flag("verifier", "An entailment model, such as cross-encoder/nli-deberta-v3-xsmall.")

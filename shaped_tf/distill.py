@@ -10,13 +10,13 @@ from shaped_tf.records.record import Fields
 
 
 def _distill(values: cli.Values) -> None:
-    cli.print_json(api.distill(**values))
+    cli.print_json(api.distill(**{"model": None, **values}))
 
 
 def make_command() -> cli.Command:
     """Declares the flags."""
     command = cli.Command("distill", __doc__)
-    command.flag("model", "The teacher: a model directory or an export.", required=True)
+    command.flag("model", "The teacher: a model directory or an export.", default="the ready model")
     command.flag("input", "Leads, as records or one a line.", required=True)
     command.flag("output_dir", "Where the pairs go. Run again to resume.", required=True)
     command.flag("styles", "The styles to write, with commas.", default="all")

@@ -24,7 +24,7 @@ def _evaluate(values: cli.Values) -> None:
 def make_command() -> cli.Command:
     """Declares the flags."""
     command = cli.Command("evaluate", __doc__)
-    command.flag("model", "A model directory or an export.")
+    command.flag("model", "A model directory or an export.", default="the ready model")
     command.flag("input", "Records with a source and a target.")
     command.flag("predictions", "Headlines, as `predict` writes them.")
     command.flag("references", "Records or plain text, line for line with the predictions.")

@@ -12,7 +12,7 @@ from shaped_tf.serving.config import ExportOptions
 def make_command() -> cli.Command:
     """Declares the flags."""
     command = cli.Command("export", __doc__)
-    command.flag("model_dir", "What `train` wrote.", required=True)
+    command.flag("model_dir", "What `train` wrote.", default="the ready model")
     command.flag("export_dir", "TF Serving's base path, such as saved_models/NAME.", required=True)
     command.options("Export:", ExportOptions)
     command.options(
@@ -23,7 +23,9 @@ def make_command() -> cli.Command:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs the command."""
-    return make_command().run(lambda values: cli.print_text(api.export(**values)), argv)
+    return make_command().run(
+        lambda values: cli.print_text(api.export(**{"model_dir": None, **values})), argv
+    )
 
 
 if __name__ == "__main__":

@@ -43,7 +43,6 @@ def _predict(values: cli.Values) -> None:
         if "style" in values:
             raise ShapedError("Give --style or --style_weights, not both.")
         values["style"] = _weights(values.pop("style_weights"))
-    values.setdefault("input", "-")
     for record, result in _results(values):
         if to_file:
             continue
@@ -59,7 +58,7 @@ def _predict(values: cli.Values) -> None:
 def make_command() -> cli.Command:
     """Declares the flags."""
     command = cli.Command("predict", __doc__)
-    command.flag("model", "A model directory or an export.", required=True)
+    command.flag("model", "A model directory or an export.", default="the ready model")
     command.flag("input", "Records, or plain text with one lead a line.", default="-")
     command.flag(
         "output",

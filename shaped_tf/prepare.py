@@ -7,8 +7,11 @@ from shaped_tf import api
 from shaped_tf.common import cli
 from shaped_tf.preparation.config import PrepareOptions
 from shaped_tf.preparation.summary import format_summary
+from shaped_tf.pretrained import ready
 from shaped_tf.records.record import Fields
 from shaped_tf.training.config import PRESETS
+
+_GRU_PRESETS = [name for name in PRESETS if name != ready.PRESET]
 
 
 def _prepare(values: cli.Values) -> None:
@@ -26,7 +29,7 @@ def make_command() -> cli.Command:
     )
     command.flag("valid", "Validation files. Without them, some training pairs are split off.")
     command.flag("data_dir", "The directory to write.", required=True)
-    command.flag("preset", "Whose truncation to report.", default="small", choices=list(PRESETS))
+    command.flag("preset", "A GRU preset: whose truncation to report.", choices=_GRU_PRESETS)
     stored = ("strip_html", "lead_sentences")
     of_input = [name for name in Fields.names() if name not in stored]
     command.options("Options:", PrepareOptions, without=of_input)

@@ -14,6 +14,13 @@ class SplitStats(TypedDict):
     target_tokens: dict[str, Any]
 
 
+class ModelChoice(TypedDict):
+    """The options that `train` takes unless it is told which model to use, and why."""
+
+    options: dict[str, str]
+    reason: str
+
+
 class DataStats(TypedDict):
     """What `prepare` found, as in `stats.json`."""
 
@@ -26,9 +33,17 @@ class DataStats(TypedDict):
     cases: dict[str, str]
     reading: dict[str, int]
     defaults: dict[str, int]
+    model: ModelChoice
     tests: dict[str, dict[str, int]]
     train: SplitStats
     valid: SplitStats
+
+
+class TrainVerdict(TypedDict):
+    """Samples, and each style's `pairs` and ROUGE-L: the `model`'s, `lead`'s and `start`'s."""
+
+    styles: dict[str, dict[str, float]]
+    samples: list[dict[str, str]]
 
 
 class TrainSummary(TypedDict):
@@ -45,6 +60,7 @@ class TrainSummary(TypedDict):
     parameters: int
     best_step: int
     validation: dict[str, float]
+    verdict: TrainVerdict | None
 
 
 class AddedStyle(TypedDict):

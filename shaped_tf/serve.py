@@ -11,7 +11,9 @@ from shaped_tf.serving.config import ServeOptions
 def make_command() -> cli.Command:
     """Declares the flags."""
     command = cli.Command("serve", __doc__)
-    command.flag("model_base_path", "The folder that holds the version folders.")
+    command.flag(
+        "model_base_path", "The folder that holds the version folders.", default="the ready model's"
+    )
     command.options("Server:", ServeOptions)
     return command
 

@@ -9,11 +9,19 @@ from shaped_tf.common import cli
 from shaped_tf.records.record import Fields
 
 
+def _update(values: cli.Values) -> None:
+    cli.print_json(api.update(**{"model_dir": None, "data_dir": None, **values}))
+
+
 def make_command() -> cli.Command:
     """Declares the flags."""
     command = cli.Command("update", __doc__)
-    command.flag("model_dir", "The trained model, which is left as it is.", required=True)
-    command.flag("data_dir", "Its prepared data, to replay and to compare on.", required=True)
+    command.flag(
+        "model_dir", "The trained model, which is left as it is.", default="the ready model"
+    )
+    command.flag(
+        "data_dir", "Its prepared data, to replay and to compare on.", default="the ready model's"
+    )
     command.flag("output_dir", "The model directory to write.", required=True)
     command.flag("input", "New records with a source, a target and one of the model's styles.")
     command.flag("corrections", "Records that editors corrected, such as the page's download.")
@@ -24,7 +32,7 @@ def make_command() -> cli.Command:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs the command."""
-    return make_command().run(lambda values: cli.print_json(api.update(**values)), argv)
+    return make_command().run(_update, argv)
 
 
 if __name__ == "__main__":

@@ -10,8 +10,10 @@ from shaped_tf.layers.gru.branches import GRUBranches
 from shaped_tf.layers.gru.decoder import GRUDecoder
 from shaped_tf.layers.gru.encoder import GRUEncoder
 from shaped_tf.layers.length_input import LengthInput
+from shaped_tf.layers.low_rank import LowRank
 from shaped_tf.layers.output_network import OutputNetwork
 from shaped_tf.layers.style_adapter import StyleAdapter
+from shaped_tf.layers.style_bias import StyleBias
 from shaped_tf.layers.style_classifier import StyleClassifier
 from shaped_tf.layers.style_input import StyleInput
 from shaped_tf.layers.t5_branch import T5Branch
@@ -45,6 +47,8 @@ LAYERS = {
         (6, 2, 3, 4, 9, 6),
         lambda c: [c(noise(2, 7, 4) / 8), c(noise(2, 7, 3) / 8), LENGTHS],
     ),
+    LowRank: ((2, 4, 3, 2), lambda c: [c(noise(2, 5, 4))]),
+    StyleBias: ((6, 2, 4), lambda c: [LENGTHS]),
     T5Branch: ((T5,), lambda c: [c(noise(2, 5, 4)), LENGTHS]),
     CopyMechanism: ((4, 3, 5, 6, 6), lambda c: [c(noise(2, 7, 6)), noise(2, 7, CUES, 5)]),
 }

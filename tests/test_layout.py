@@ -11,8 +11,8 @@ from shaped_tf.__main__ import COMMANDS
 # Each may import only those before it.
 ORDER = [
     *("common", "keywords", "results", "client", "synthetic", "pitman_yor", "text", "reading"),
-    *("records", "morphology", "data", "preparation", "decoding", "checking", "layers", "models"),
-    *("pretrained", "inference", "evaluation", "training", "serving", "adaptation"),
+    *("records", "morphology", "data", "preparation", "decoding", "checking", "layers"),
+    *("pretrained", "models", "inference", "evaluation", "training", "serving", "adaptation"),
     *("experiments", "api"),
     *COMMANDS,
     *("__init__", "__main__"),

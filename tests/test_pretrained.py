@@ -14,6 +14,7 @@ from shaped_tf import api
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.data import pipeline
 from shaped_tf.inference.stepper import ModelStepper
+from shaped_tf.models import building
 from shaped_tf.models.config import ModelConfig
 from shaped_tf.models.prediction import Routes
 from shaped_tf.models.shaped import Shaped
@@ -150,7 +151,7 @@ def test_a_file_that_the_hub_lacks_is_not_blamed_on_the_connection(checkpoint, m
 
 
 def test_a_failed_download_gets_a_message(monkeypatch):
-    def offline(*_):
+    def offline(*_, **__):
         raise OSError("Name or service not known\nand a traceback")
 
     monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
@@ -165,7 +166,7 @@ def test_data_and_model_must_agree(checkpoint, corpus, data_dir, tmp_path):
         api.train(data_dir, tmp_path / "model", pretrained=checkpoint)
     api.prepare(corpus / "test.jsonl", tmp_path / "data", pretrained=checkpoint)
     with pytest.raises(ShapedError, match="Give train the same --pretrained"):
-        api.train(tmp_path / "data", tmp_path / "model")
+        api.train(tmp_path / "data", tmp_path / "model", pretrained="")
 
 
 @pytest.mark.system

@@ -67,7 +67,7 @@ def test_calibration_finds_each_styles_penalty():
             for style, penalty in penalties.items()
         ] * 30
 
-    found = calibrate(write(dict.fromkeys(words_at_1, 1.0)), write)
+    found, _ = calibrate(write(dict.fromkeys(words_at_1, 1.0)), write)
     for style, words in words_at_1.items():
         assert words * found[style] ** 0.6 == pytest.approx(20, rel=0.07)
     assert asked.count("right") == 1

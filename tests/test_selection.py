@@ -58,6 +58,12 @@ def test_a_small_corpus_and_the_papers_preset_keep_every_pair(data):
 
 
 @pytest.mark.system
+def test_a_model_that_can_write_drops_the_poor_pairs_of_a_small_corpus_too(data, monkeypatch):
+    kept = Selection(data, Wording(), 0.6, 128, can_write=True).pairs
+    monkeypatch.setattr(selection, "_LEAST_PAIRS", 20)
+    assert kept == Selection(data, Wording(), 0.6, 128).pairs < data.pairs("train")
+
+
 def test_epochs_count_the_pairs_that_are_kept(data, small_floor, tmp_path):
     flags = {"preset": "tiny", "batch_size": 16, "valid_pairs": 0, "threads": 1}
     summary = api.train(data.directory, tmp_path, epochs=1, **flags)

@@ -11,7 +11,6 @@ from typing import Any
 
 import keras
 import numpy as np
-import tensorflow as tf
 
 from shaped_tf.adaptation import borrowing, noising, recognition, scratch_data, surgery
 from shaped_tf.adaptation.borrowing import Borrowed
@@ -24,11 +23,10 @@ from shaped_tf.inference import loading
 from shaped_tf.inference.graph import Inference
 from shaped_tf.inference.headliner import Headliner
 from shaped_tf.inference.probing import wording_of
-from shaped_tf.models import directory, objective
+from shaped_tf.models import directory
 from shaped_tf.models.card import MODEL_DIRECTORY, WEIGHTS, DataSummary, ModelCard
 from shaped_tf.models.config import ModelConfig
 from shaped_tf.models.exemplars import Exemplars
-from shaped_tf.models.shaped import Shaped
 from shaped_tf.preparation.config import PrepareOptions
 from shaped_tf.records.record import Record, name_key
 from shaped_tf.text.spelling import KnownWords
@@ -40,6 +38,7 @@ _BATCH_SIZE = 32
 _MODEL = "model"
 _MOST_VALID_PAIRS = 200
 _RATES = {"private": 0.02, "all": 0.003}
+_LOW_RANK_RATES = {"private": 0.006, "all": 0.002}
 logger = logging.getLogger(__name__)
 
 
@@ -60,7 +59,7 @@ def add_style(
         start = (
             keys.index(name_key(options.start_from))
             if options.start_from
-            else _nearest(old.model, data)
+            else surgery.nearest_style(old.model, data)
         )
         folder = os.path.join(scratch, _MODEL)
         _write_start(old, wording, start, data, folder, options.seed)
@@ -162,19 +161,6 @@ def _noiser(
     return noising.Noiser(titles, wording.ordinary, seed, common, habits)
 
 
-def _nearest(model: Shaped, data: PreparedData) -> int:
-    """Finds the style under which a sample of the new headlines is likeliest."""
-    config = model.config
-    shape = pipeline.BatchShape(64, config.max_source_length, config.max_target_length)
-    batch = next(iter(pipeline.training_batches(data, shape)))
-
-    def loss(style: int) -> float:
-        figures = objective.pair_figures(model, {**batch, "style": batch["style"] + style})
-        return float(tf.reduce_sum(figures["sequence_loss"]))
-
-    return min(range(len(config.styles)), key=loss)
-
-
 def _write_start(
     old: directory.Trained, wording: Wording, start: int, data: PreparedData, folder: str, seed: int
 ) -> None:
@@ -200,25 +186,37 @@ def _learn(
     old: ModelCard, data: PreparedData, folder: str, options: AddStyleOptions, started: float
 ) -> None:
     """Trains that model, as `train` would."""
-    max_steps = options.max_steps or int(np.clip(data.pairs("train") // 4, 200, 500))
+    pairs = data.pairs("train")
     training = TrainOptions(
         pretrained=old.training.get("pretrained", ""),
         tune=options.tune,
-        max_steps=max_steps,
-        max_minutes=options.max_minutes,
+        max_steps=int(np.clip(pairs // 4, 200, 500)),
+        max_minutes=3.5,
         batch_size=_BATCH_SIZE,
-        learning_rate=_RATES[options.tune]
-        if options.learning_rate is None
-        else options.learning_rate,
+        learning_rate=_RATES[options.tune],
         warmup_steps=10,
         averaging=0.95,
         # Each epoch: a few pairs are overfitted within a few.
-        valid_steps=int(np.clip(data.pairs("train") // _BATCH_SIZE, 5, 60)),
-        checkpoint_steps=max_steps,
+        valid_steps=int(np.clip(pairs // _BATCH_SIZE, 5, 60)),
+        checkpoint_steps=2**31,
         patience=8,
         seed=options.seed,
     )
-    flags = ModelConfig.pick({**old.config.to_dict(), "dropout": options.dropout})
+    dropout = 0.2
+    if old.config.rank:  # A large model, which learns in few steps and takes long over each.
+        training = training.replace(
+            max_steps=int(np.clip(2 * pairs // 16, 10, 200)),
+            max_minutes=20.0,
+            batch_size=16,
+            learning_rate=_LOW_RANK_RATES[options.tune],
+            valid_steps=2**31,
+            calibrate=False,
+        )
+        dropout = 0.0
+    limits = {"max_steps": options.max_steps, "max_minutes": options.max_minutes}
+    training = training.replace(learning_rate=options.learning_rate, **limits)
+    dropout = dropout if options.dropout is None else options.dropout
+    flags = ModelConfig.pick({**old.config.to_dict(), "dropout": dropout})
     summary = roles.run_task(data.directory, folder, flags, training, started)
     if summary["stopped_by"].startswith("SIG"):
         raise KeyboardInterrupt

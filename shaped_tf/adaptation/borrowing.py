@@ -3,7 +3,6 @@
 It is what a few pairs, or titles that follow no template, can teach without doing harm.
 """
 
-import collections
 import re
 import statistics
 from collections.abc import Sequence
@@ -15,12 +14,12 @@ from shaped_tf.evaluation.rouge import rouge
 from shaped_tf.inference.headliner import Headliner
 from shaped_tf.models.card import ModelCard
 from shaped_tf.records.record import Record
-from shaped_tf.text import english
+from shaped_tf.text import templates
 from shaped_tf.training import calibration
 
 _MOST_PAIRS = 200
 _AMPLE_PAIRS = 1000
-_COMMON, _TEMPLATED = 0.1, 0.15
+_TEMPLATED = 0.15
 
 
 class Borrowed(NamedTuple):
@@ -32,11 +31,7 @@ class Borrowed(NamedTuple):
 
 def follow_a_template(titles: Sequence[str]) -> bool:
     """Tells whether much of the titles is words and marks that many of them share."""
-    parts = [re.findall(r"[^\W\d]+|(?<= )[^\w\s]+(?= )|:", title.lower()) for title in titles]
-    counts = collections.Counter(part for own in parts for part in set(own))
-    least = max(_COMMON * len(titles), 4)
-    shared = sum(n for part, n in counts.items() if n >= least and part not in english.FUNCTION)
-    return shared >= _TEMPLATED * counts.total()
+    return templates.shared_share(titles) >= _TEMPLATED
 
 
 def from_titles(titles: Sequence[str], card: ModelCard) -> Borrowed:

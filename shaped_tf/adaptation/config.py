@@ -15,11 +15,15 @@ class AddStyleOptions(Options):
     max_steps: int | None = option(
         None, "Steps to take. By default, more with more pairs.", least=1
     )
-    max_minutes: float = option(3.5, "The most wall time for training.", least=1e-3)
-    learning_rate: float | None = option(
-        None, "The peak learning rate. By default 0.02, or 0.003 with tune=all.", least=0
+    max_minutes: float | None = option(
+        None, "The most wall time for training. By default 3.5, or 20 with a rank.", least=1e-3
     )
-    dropout: float = option(0.2, "Dropout rate while the style is learned.", least=0, most=0.95)
+    learning_rate: float | None = option(
+        None, "The peak learning rate. By default it suits the model and tune.", least=0
+    )
+    dropout: float | None = option(
+        None, "Dropout rate in training. By default 0.2, or 0 with a rank.", least=0, most=0.95
+    )
     valid_share: float = option(
         0.1, "The share of the pairs that picks the weights to keep.", least=0, most=0.5
     )
@@ -44,9 +48,11 @@ class UpdateOptions(Options):
     max_steps: int | None = option(
         None, "Steps to take. By default, more with more pairs.", least=1
     )
-    max_minutes: float = option(5.0, "The most wall time for training.", least=1e-3)
+    max_minutes: float | None = option(
+        None, "The most wall time for training. By default 5, or 20 with a rank.", least=1e-3
+    )
     learning_rate: float | None = option(
-        None, "The peak learning rate. By default 0.0003, or 0.02 for a new template.", least=0
+        None, "The peak learning rate. By default it suits the model and the pairs.", least=0
     )
     correction_weight: int = option(
         4, "How many new pairs a correction counts for.", least=1, most=100

@@ -6,14 +6,49 @@ Private and adapter weights have a first axis of styles. The classifier has rows
 import dataclasses
 
 import numpy as np
+import tensorflow as tf
 
 from shaped_tf.common.storage import Arrays
+from shaped_tf.data import pipeline
+from shaped_tf.data.prepared import PreparedData
 from shaped_tf.models import building, directory
+from shaped_tf.models.prediction import Routes
 from shaped_tf.models.shaped import Shaped
+
+_BY_STYLE = ("private/", "style_bias/", "adapter/")
 
 
 def arrays(model: Shaped) -> Arrays:
     return {name: weight.numpy() for name, weight in directory.named_weights(model).items()}
+
+
+def nearest_style(model: Shaped, data: PreparedData) -> int:
+    """Finds the model's style under which a sample of the headlines in `data` is likeliest."""
+    config, pairs = model.config, 16 if model.shared.pretrained else 64
+    sample = next(iter(pipeline.shuffled(data, "train", pairs)))
+    source = pipeline.pack_source(sample["source"], config.max_source_length)
+    target = pipeline.pack_target(sample["target"], config.max_target_length)
+    encoded = model.encode(source)
+
+    def log_prob(style: int) -> float:
+        routes = Routes.known(tf.fill([len(source)], style))
+        return float(tf.reduce_sum(model.force(encoded, routes, target)["token_log_probs"]))
+
+    return max(range(len(config.styles)), key=log_prob)
+
+
+def repeated(model: Shaped, start: int, styles: int) -> Arrays:
+    """Gives the weights of a model of several styles that all write as style `start` does.
+
+    The classifier, which must read the shared encoder, finds them all equally likely.
+    """
+    weights = arrays(model)
+    for key, values in weights.items():
+        if key.startswith(_BY_STYLE):
+            weights[key] = values[[start] * styles]
+        elif key.startswith("classifier/logits/"):
+            weights[key] = np.zeros((*values.shape[:-1], styles), np.float32)
+    return weights
 
 
 def single_style(model: Shaped, start: int, name: str) -> Shaped:
@@ -46,7 +81,7 @@ def grown(model: Shaped, single: Shaped, odds: np.ndarray, odds_bias: float) -> 
     assert model.classifier is not None
     weights = arrays(model)
     for key, new in arrays(single).items():
-        by_style = key.startswith(("private/", "style_bias/", "adapter/")) and key in weights
+        by_style = key.startswith(_BY_STYLE) and key in weights
         weights[key] = np.concatenate([weights[key], new]) if by_style else new
 
     more = 2 * model.classifier.memory_width if model.config.classifier_input == "private" else 0

@@ -20,6 +20,7 @@ _OLD_HELD_OUT = 1200
 _LEAST_REPLAYED, _MOST_REPLAYED = 12_000, 60_000
 _REPEATS = 2  # A word may be written once the headlines have it twice.
 _REHEARSED = 300
+_LOW_RANK_PAIRS = 100  # Held out, and the fewest replayed: each takes such a model a second.
 logger = logging.getLogger(__name__)
 
 
@@ -57,6 +58,9 @@ def plan(
     for style in changed:
         logger.info("%s has a new template, so its old pairs are not replayed.", style)
     obsolete = {*changed, *outdated}
+    is_large = bool(model.model_card.config.rank)
+    if is_large:
+        old = old[: max(_REPEATS * len(fresh), _LOW_RANK_PAIRS)]
 
     held_out = _hold_out(fresh, random.Random(options.seed))
     unseen = {record.source for record in held_out}
@@ -74,7 +78,8 @@ def plan(
 
     trained = {record.source for record in fresh}
     valid = (r for r in pipeline.records(data, "valid") if r.style not in obsolete)
-    old_held_out = itertools.islice((r for r in valid if r.source not in trained), _OLD_HELD_OUT)
+    most = _LOW_RANK_PAIRS if is_large else _OLD_HELD_OUT
+    old_held_out = itertools.islice((r for r in valid if r.source not in trained), most)
     return Syllabus(changed, templated, mixed, {"old": list(old_held_out), "new": held_out})
 
 

@@ -1,5 +1,6 @@
 """`update`: trains a copy of a model a little further, and keeps it only if it is no worse."""
 
+import contextlib
 import dataclasses
 import functools
 import hashlib
@@ -8,8 +9,8 @@ import logging
 import os
 import tempfile
 import time
-from collections.abc import Collection, Mapping
-from typing import Any, TypeVar
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -24,15 +25,31 @@ from shaped_tf.models import exemplars
 from shaped_tf.models.card import CARD, MODEL_DIRECTORY, ModelCard
 from shaped_tf.models.config import ModelConfig
 from shaped_tf.preparation.config import PrepareOptions
+from shaped_tf.pretrained import ready
+from shaped_tf.records.readers import read_records
 from shaped_tf.records.record import Record
 from shaped_tf.training.cluster import roles
 from shaped_tf.training.config import TrainOptions
 
 T = TypeVar("T")
-_RATE, _SHARED_RATE = 0.0003, 0.003
-_OWN_WEIGHTS = {"tune": "private", "learning_rate": 0.02, "weight_decay": 0.0}
-_LEAST_STEPS, _MOST_STEPS = 150, 500
+_SHARED_RATE = 0.003
 logger = logging.getLogger(__name__)
+
+
+class _Pace(NamedTuple):
+    """How far an update moves a kind of model. `own_rate` is for the styles' own weights."""
+
+    rate: float
+    own_rate: float
+    own_dropout: float
+    least_steps: int
+    most_steps: int
+    minutes: float
+
+
+_USUAL = _Pace(0.0003, 0.02, 0.2, 150, 500, 5.0)
+_LOW_RANK = _Pace(0.001, 0.006, 0.0, 10, 200, 20.0)
+"""A large model, which learns in few steps and takes long over each."""
 
 
 def update(
@@ -48,7 +65,7 @@ def update(
     check_empty()
     old = loading.load(model_dir)
     card = old.model_card
-    with PreparedData.held(data_dir) as data:
+    with _old_pairs(data_dir, model_dir, card) as data:
         digest = hashlib.sha256(json.dumps(data.manifest, sort_keys=True).encode()).hexdigest()
         earlier = card.updated or {}
         outdated = earlier.get("outdated", []) if earlier.get("data") == digest else []
@@ -82,15 +99,31 @@ def update(
     return {**summary, "minutes": round((time.monotonic() - started) / 60, 2)}
 
 
+@contextlib.contextmanager
+def _old_pairs(data_dir: str, model_dir: str, card: ModelCard) -> Iterator[PreparedData]:
+    """Opens `data_dir` or, with none, the pairs that come with the ready model."""
+    if data_dir:
+        with PreparedData.held(data_dir) as data:
+            yield data
+        return
+    own, theirs = card.config, ModelCard.read(ready.DIRECTORY).config
+    if own.checkpoint != theirs.checkpoint or not {*theirs.styles} <= {*own.styles}:
+        raise ShapedError(f"Give --data_dir, the prepared data that {model_dir} was trained on.")
+    train, valid = (list(read_records(ready.pairs(split))) for split in ("train", "valid"))
+    with tempfile.TemporaryDirectory() as scratch:
+        yield scratch_data.prepare(model_dir, scratch, train, valid, PrepareOptions())
+
+
 def _learn(
     model_dir: str, planned: syllabus.Syllabus, scratch: str, options: UpdateOptions, started: float
 ) -> str:
     """Gives the folder of the model that has learned the syllabus."""
     card, folder = ModelCard.read(model_dir), model_dir
     inherited = ("preset", "pretrained", "optimizer", "batch_size", "min_support", "precision")
+    pace = _LOW_RANK if card.config.rank else _USUAL
     common = TrainOptions(
         min_support=0.0,
-        max_minutes=options.max_minutes,
+        max_minutes=options.max_minutes or pace.minutes,
         warmup_steps=10,
         averaging=0.95,
         valid_pairs=0,  # The held-out pairs only judge the result, and never choose it.
@@ -100,16 +133,19 @@ def _learn(
     given = {"max_steps": options.max_steps, "learning_rate": options.learning_rate}
     if planned.templated:
         # Only these styles' own weights move, so they can move far and the others stay as they are.
-        own = _OWN_WEIGHTS if card.config.private_units else {"learning_rate": _SHARED_RATE}
-        training = common.replace(max_steps=_LEAST_STEPS, batch_size=32, **own).replace(**given)
+        own = {"tune": "private", "learning_rate": pace.own_rate, "weight_decay": 0.0}
+        own = own if card.config.private_units else {"learning_rate": _SHARED_RATE}
+        training = common.replace(max_steps=pace.least_steps, batch_size=32, **own).replace(**given)
         stage = os.path.join(scratch, "templates")
-        flags = {"classifier_gradient": "own", "dropout": 0.2}
+        flags = {"classifier_gradient": "own", "dropout": pace.own_dropout}
         folder = _train(folder, stage, planned.templated, training, flags, started)
         if storage.exists(stored := storage.join(model_dir, exemplars.FILE)):
             storage.write_bytes(os.path.join(folder, exemplars.FILE), storage.read_bytes(stored))
     if planned.mixed:
-        steps = int(np.clip(len(planned.mixed) // common.batch_size, _LEAST_STEPS, _MOST_STEPS))
-        training = common.replace(max_steps=steps, learning_rate=_RATE).replace(**given)
+        steps = int(
+            np.clip(len(planned.mixed) // common.batch_size, pace.least_steps, pace.most_steps)
+        )
+        training = common.replace(max_steps=steps, learning_rate=pace.rate).replace(**given)
         folder = _train(
             folder, os.path.join(scratch, "mixed"), planned.mixed, training, {}, started
         )

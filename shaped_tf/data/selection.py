@@ -22,6 +22,7 @@ class Selection:
     Args:
         wording: Each style's fixed wording counts as part of its texts.
         max_length: The tokens of a source that the model reads.
+        can_write: Whether the model writes headlines already, and so can do without `_LEAST_PAIRS`.
 
     Attributes:
         thresholds: The least support that a pair of each style needs.
@@ -30,14 +31,19 @@ class Selection:
     """
 
     def __init__(
-        self, data: PreparedData, wording: Wording, min_support: float, max_length: int
+        self,
+        data: PreparedData,
+        wording: Wording,
+        min_support: float,
+        max_length: int,
+        can_write: bool = False,
     ) -> None:
         self._tokenizer, self._trim = Tokenizer(data.vocabulary), Trimmer(data.vocabulary)
         self._fixed = tf.constant([" ".join(wording.fixed.get(s, ())) for s in data.styles])
-        self._max_length = max_length
+        self._max_length, self._least_pairs = max_length, 0 if can_write else _LEAST_PAIRS
         self.thresholds, self.pairs = [0.0] * len(data.styles), data.pairs("train")
         self.supported_share = 0.0
-        if max(data.style_pairs("train").values()) > _LEAST_PAIRS:
+        if max(data.style_pairs("train").values()) > self._least_pairs:
             self._set_thresholds(data, min_support)
 
     def __call__(self, batch: pipeline.Batch) -> pipeline.Batch:
@@ -56,8 +62,8 @@ class Selection:
         self.supported_share = float(np.mean(support >= min_support))
         for style, total in enumerate(data.style_pairs("train").values()):
             own = support[styles == style]
-            if total > _LEAST_PAIRS and own.size:
-                droppable = 1 - max(_LEAST_SHARE, _LEAST_PAIRS / total)
+            if total > self._least_pairs and own.size:
+                droppable = 1 - max(_LEAST_SHARE, self._least_pairs / total)
                 most = float(np.quantile(own, droppable, method="lower"))
                 self.thresholds[style] = min(min_support, most)
                 self.pairs -= round(total * float(np.mean(own < self.thresholds[style])))

@@ -190,7 +190,9 @@ class T5Branch(Branches):
 
         def read(variable: keras.Variable) -> Linear:
             kernel = rounding.read(variable, dtype)
-            return Linear(kernel, *(tf.cast(f, kernel.dtype) for f in factors.get(id(variable), ())))
+            return Linear(
+                kernel, *(tf.cast(f, kernel.dtype) for f in factors.get(id(variable), ()))
+            )
 
         return [Block.of(layer, read) for layer in layers]
 

@@ -55,6 +55,7 @@ class ModelCard:
         step: The step that the kept weights are from.
         validation: Their figures, if they were validated.
         validation_set: A digest of the pairs behind those figures.
+        at_start: Each style's validation ROUGE-L before training, if that began from a model.
         length_penalties: Each style's, once they have been calibrated.
         added: What `add_style` reported of each style that it added.
         updated: What the latest `update` reported.
@@ -72,6 +73,7 @@ class ModelCard:
     step: int | None = None
     validation: Mapping[str, float] | None = None
     validation_set: str | None = None
+    at_start: Mapping[str, float] | None = None
     length_penalties: Mapping[str, float] | None = None
     added: Mapping[str, Mapping[str, Any]] | None = None
     updated: Mapping[str, Any] | None = None

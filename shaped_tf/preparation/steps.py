@@ -14,7 +14,16 @@ import numpy as np
 from shaped_tf.common import destination, lock, storage
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.data import prepared
-from shaped_tf.preparation import cases, defaults, lexicon, samples, splitting, survey, tokenizing
+from shaped_tf.preparation import (
+    cases,
+    defaults,
+    lexicon,
+    model_choice,
+    samples,
+    splitting,
+    survey,
+    tokenizing,
+)
 from shaped_tf.preparation.config import PrepareOptions
 from shaped_tf.preparation.dropped import Dropped
 from shaped_tf.preparation.screening import Screen
@@ -41,6 +50,7 @@ def prepare(
     warn: bool = True,
     reading: Reading | None = None,
     known_cases: Mapping[str, str] | None = None,
+    preset: str | None = None,
 ) -> dict[str, Any]:
     """Writes `data_dir` and returns its statistics.
 
@@ -50,6 +60,7 @@ def prepare(
         warn: Whether to point out small styles, leaks and the like.
         reading: How texts are read, if that is not to be learned.
         known_cases: The styles whose case is not to be learned, each with it or with "".
+        preset: The GRU preset that the user has named, if any.
     """
     check = functools.partial(_replaced_files, data_dir, options.overwrite)
     check()
@@ -108,6 +119,7 @@ def prepare(
             "whole_words": defaults.whole_words(sample),
             **defaults.lengths(stats["train"], reading.ranking is not None),
         }
+        stats["model"] = model_choice.choose(sample, stats["train"]["pairs"], options, preset)
         reading.write(directory)
         for name, test in screen.tests.items():
             storage.write_bytes(storage.join(directory, name), samples.to_jsonl(test.records))

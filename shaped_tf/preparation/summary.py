@@ -14,7 +14,8 @@ def format_summary(stats: Stats, data_dir: str) -> str:
     sections = [f"{data_dir}: {stats['records']:,} records read, {stats['vocab_size']:,} subwords"]
     sections += [_split(split, stats[split]) for split in ("train", "valid")]
     sections.append("\n".join(_truncation(role, stats) for role in ("source", "target")))
-    if chosen := _chosen(stats.get("defaults", {})):
+    is_gru = stats["model"]["options"].get("preset") != "ready"
+    if is_gru and (chosen := _chosen(stats.get("defaults", {}))):
         sections.append(f"To suit these pairs, preset small will use {chosen}.")
     for case in sorted({*stats.get("cases", {}).values()}):
         styles = [style for style, own in stats["cases"].items() if own == case]
@@ -26,7 +27,7 @@ def format_summary(stats: Stats, data_dir: str) -> str:
     if stats["dropped"]:
         lines.append(f"Dropped, and listed in {os.path.join(data_dir, 'dropped.csv')}:")
         lines += [f"{count:>10,}  {reason}" for reason, count in stats["dropped"].items()]
-    return "\n\n".join([*sections, "\n".join(lines)])
+    return "\n\n".join([*sections, "\n".join(lines), stats["model"]["reason"]])
 
 
 def _chosen(defaults: Stats) -> str:

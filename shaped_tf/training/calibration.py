@@ -21,14 +21,20 @@ class _Trial(NamedTuple):
     error: float
     """The logarithm of the words written over the words in the references."""
     rouge_l: float
+    written: Written
 
 
-def calibrate(first: Written, write: Callable[[Mapping[str, float]], Written]) -> dict[str, float]:
+def calibrate(
+    first: Written, write: Callable[[Mapping[str, float]], Written]
+) -> tuple[dict[str, float], Written]:
     """Runs the secant method for each style whose length is off.
 
     Args:
         first: Validation headlines written with a penalty of 1.
         write: Writes them again for the styles that it is given penalties for.
+
+    Returns:
+        The penalties, and the headlines that they give.
     """
     trials = {style: [trial] for style, trial in _measure(first, {}).items()}
     for _ in range(ROUNDS):
@@ -41,7 +47,10 @@ def calibrate(first: Written, write: Callable[[Mapping[str, float]], Written]) -
         if guesses:
             for style, trial in _measure(write(guesses), guesses).items():
                 trials[style].append(trial)
-    return {style: max(tried, key=_merit).penalty for style, tried in trials.items()}
+    best = {style: max(tried, key=_merit) for style, tried in trials.items()}
+    written = [pair for pair in first if pair[0].style not in best]
+    written += [pair for trial in best.values() for pair in trial.written]
+    return {style: trial.penalty for style, trial in best.items()}, written
 
 
 def penalty_for(ratio: float) -> float:
@@ -64,10 +73,10 @@ def _next_penalty(tried: list[_Trial]) -> float:
 def _measure(written: Written, penalties: Mapping[str, float]) -> dict[str, _Trial]:
     trials = {}
     for style in sorted({record.style for record, _ in written}):
-        pairs = [(headline, r.target) for r, headline in written if r.style == style]
-        if len(pairs) >= _MIN_PAIRS:
-            headlines, targets = zip(*pairs, strict=True)
+        own = [pair for pair in written if pair[0].style == style]
+        if len(own) >= _MIN_PAIRS:
+            headlines, targets = [headline for _, headline in own], [r.target for r, _ in own]
             ours, theirs = (max(len(" ".join(texts).split()), 1) for texts in (headlines, targets))
             rouge_l = float(rouge(headlines, targets)[:, 2].mean())
-            trials[style] = _Trial(penalties.get(style, 1.0), math.log(ours / theirs), rouge_l)
+            trials[style] = _Trial(penalties.get(style, 1.0), math.log(ours / theirs), rouge_l, own)
     return trials

@@ -30,6 +30,16 @@ PRESETS: dict[str, dict[str, Any]] = {
         "valid_steps": 400,
         "valid_pairs": 256,
     },
+    "ready": {
+        "batch_size": 16,
+        "learning_rate": 0.002,
+        "warmup_steps": 6,
+        "averaging": 0.9,
+        "dropout": 0.0,
+        "valid_pairs": 60,
+        "checkpoint_steps": 40,
+        "calibrate": False,
+    },
     "paper": {
         "embedding_width": 500,
         "shared_units": 500,
@@ -106,7 +116,12 @@ def default_dropout(pairs: int, pretrained: bool = False) -> float:
 class TrainOptions(Options):
     """How to train. The defaults are preset `small`."""
 
-    preset: str = option("small", "Defaults for all the other options.", choices=tuple(PRESETS))
+    preset: str = option(
+        "small",
+        "Defaults for all the other options. ready starts from the ready model, and the others are "
+        "GRUs. By default a new model is the one that prepare chose for the data.",
+        choices=tuple(PRESETS),
+    )
     max_steps: int | None = option(None, "Stop at this step, counted over all runs.", least=1)
     max_minutes: float | None = option(
         None, "Stop within this wall time, start-up and validation included.", least=1e-3
@@ -114,7 +129,8 @@ class TrainOptions(Options):
     epochs: int | None = option(
         None,
         "Stop after this many passes over the pairs. With no limit at all: 10, or 3 with "
-        "pretrained, and at least 300 steps unless it is a warm start.",
+        "pretrained, and at least 300 steps unless it is a warm start. Preset ready takes 2, and "
+        "at most 600 steps.",
         least=1,
     )
     batch_size: int = option(64, "Pairs in a batch, over all replicas.", least=1)
@@ -125,8 +141,8 @@ class TrainOptions(Options):
     min_support: float = option(
         0.6,
         "Learn only from pairs whose text has this share of the headline's words. A style keeps "
-        "its best 2,000 pairs, and its best 15%, in any case. Above 0, a label or a bracket that "
-        "the text lacks is cut from the headline first.",
+        "its best 15% in any case, and except in preset ready its best 2,000 pairs. Above 0, a "
+        "label or a bracket that the text lacks is cut from the headline first.",
         least=0,
         most=1,
     )
@@ -138,7 +154,7 @@ class TrainOptions(Options):
     )
     pretrained: str = option(
         "",
-        "The T5 that is the shared branch, as given to prepare. It changes some defaults: "
+        "The T5 that is the shared branch, by default as given to prepare. It changes defaults: "
         + ", ".join(f"{name}={value}" for name, value in PRETRAINED.items())
         + ".",
     )

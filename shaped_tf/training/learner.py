@@ -13,7 +13,7 @@ from shaped_tf.training.checkpoints import Checkpoint
 from shaped_tf.training.config import TrainOptions
 from shaped_tf.training.optimizer import Optimizer
 
-_MIN_SLICE_ROWS = 16
+_MIN_SLICE_ROWS, _MIN_PRETRAINED_SLICE_ROWS = 16, 4
 _AVERAGE = "average/"
 _PRETRAINED = ("shared/", "embedding/pieces/")
 
@@ -48,7 +48,7 @@ class Learner:
             self.model.compile(
                 self.optimizer,
                 accumulation=options.accumulation,
-                threads=options.threads or _threads(options.batch_size, strategy),
+                threads=options.threads or _threads(options, strategy),
                 auto_scale_loss=False,
             )
         self._weights = directory.named_weights(self.model)
@@ -84,8 +84,9 @@ def _view(variable: keras.Variable) -> np.ndarray:
     return np.asarray(memoryview(tf.convert_to_tensor(variable.value)))
 
 
-def _threads(batch_size: int, strategy: tf.distribute.Strategy) -> int:
+def _threads(options: TrainOptions, strategy: tf.distribute.Strategy) -> int:
     if cudnn.preferred():
         return 1
-    rows = batch_size // strategy.num_replicas_in_sync
-    return max(min(runtime.concurrent_batches(), rows // _MIN_SLICE_ROWS), 1)
+    rows = options.batch_size // strategy.num_replicas_in_sync
+    least = _MIN_PRETRAINED_SLICE_ROWS if options.pretrained else _MIN_SLICE_ROWS
+    return max(min(runtime.concurrent_batches(), rows // least), 1)

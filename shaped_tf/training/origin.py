@@ -16,7 +16,7 @@ from shaped_tf.inference.probing import wording_of
 from shaped_tf.models import building, directory
 from shaped_tf.models.card import WEIGHTS, ModelCard
 from shaped_tf.models.config import FEW_STYLES, ModelConfig
-from shaped_tf.pretrained import subwords, weights
+from shaped_tf.pretrained import ready, subwords, weights
 from shaped_tf.pretrained.checkpoint import Checkpoint as Pretrained
 from shaped_tf.records.record import name_key
 from shaped_tf.text.spelling import KnownWords
@@ -93,7 +93,8 @@ class Origin:
         config = ModelConfig(styles=data.styles, **fields)
         _check_fits(card, stored, config, data)
         names = ["added", "length_penalties"]
-        names += ["step", "validation", "validation_set"] if checkpoint else []
+        names += ["step", "validation", "validation_set", "at_start"] if checkpoint else []
+        names += ["decoding"] if options.preset == ready.PRESET else []
         kept = {name: getattr(card, name) for name in names}
         return cls(config, data, checkpoint, stored, None, kept)
 

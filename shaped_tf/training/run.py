@@ -16,6 +16,7 @@ from shaped_tf.data.prepared import PreparedData
 from shaped_tf.data.selection import Selection
 from shaped_tf.decoding.config import DecodeOptions
 from shaped_tf.models.card import MODEL_DIRECTORY, DataSummary, ModelCard
+from shaped_tf.pretrained import ready
 from shaped_tf.training import checkpoints, stream
 from shaped_tf.training.cluster import strategies
 from shaped_tf.training.cluster.tf_config import Cluster
@@ -70,8 +71,9 @@ def run(
 
         selection = None
         if options.min_support:
+            can_write = options.preset == ready.PRESET
             selection = Selection(
-                data, origin.wording, options.min_support, config.max_source_length
+                data, origin.wording, options.min_support, config.max_source_length, can_write
             )
         pairs = selection.pairs if selection else data.pairs("train")
         budget = Budget(options, pairs, started, state.time_spent)
@@ -108,6 +110,7 @@ def run(
         "parameters": learner.model.count_params(),
         "best_step": state.best_step,
         "validation": state.best,
+        "verdict": saver and saver.verdict,
     }
 
 

@@ -4,6 +4,7 @@ import dataclasses
 import logging
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from shaped_tf.common.errors import ShapedError
 from shaped_tf.data.selection import Selection
 from shaped_tf.models import building, directory, exemplars
 from shaped_tf.models.card import MODEL_DIRECTORY, WEIGHTS, ModelCard
-from shaped_tf.training import calibration, checkpoints
+from shaped_tf.training import calibration, checkpoints, verdict
 from shaped_tf.training.checkpoints import RunState
 from shaped_tf.training.config import TrainOptions
 from shaped_tf.training.learner import Learner
@@ -28,6 +29,9 @@ class ModelSaver:
 
     It writes a card before anything else, and a checkpoint before the weights that it picks. So
     wherever a run is killed, the directory is known to be a model's, and the run can resume.
+
+    Attributes:
+        verdict: What `verdict.make` says of the kept weights, once a validated run has finished.
     """
 
     def __init__(
@@ -48,6 +52,7 @@ class ModelSaver:
         self._validator = None
         if pairs:
             self._validator = Validator(data, words, self._card, pairs, wording, selection)
+        self.verdict: dict[str, Any] | None = None
         self._best_written: Written = []
         self._validator_has_best = False
         reading = data.reading()
@@ -65,6 +70,7 @@ class ModelSaver:
         if not self._origin.checkpoint:
             if self._origin.stored and validator:
                 self.save(learner, state, deadline)
+                self._update_card(at_start=verdict.scores(self._best_written))
             return
         if card.step is not None and card.step >= state.best_step:
             # The checkpoint may be older than the kept weights, if a newer one was damaged.
@@ -111,13 +117,16 @@ class ModelSaver:
             sample = exemplars.Exemplars.draw(model, data)
             data.check_unchanged()
             sample.write(self._model_dir)
-        if validator is None or card.length_penalties is not None or not self._options.calibrate:
+        if validator is None:
             return
-        first = self._best_written or validator.write(card.config.styles, {}, deadline)
-        found = calibration.calibrate(
-            first, lambda penalties: validator.write(penalties.keys(), penalties, deadline)
-        )
-        self._update_card(length_penalties=found)
+        # Validation writes with no length penalties.
+        written = self._best_written or validator.write(card.config.styles, {}, deadline)
+        if card.length_penalties is None and self._options.calibrate:
+            found, written = calibration.calibrate(
+                written, lambda penalties: validator.write(penalties.keys(), penalties, deadline)
+            )
+            self._update_card(length_penalties=found)
+        self.verdict = verdict.make(written, card.at_start or {}) if written else None
 
     def _keep(self, weights: storage.Arrays, state: RunState) -> None:
         """Makes `weights` the model's. Unless they are untouched, it drops what fitted the old."""

@@ -4,9 +4,11 @@ import math
 import time
 from collections.abc import Callable
 
+from shaped_tf.pretrained import ready
 from shaped_tf.training.config import TrainOptions
 
 _MIN_STEPS = 300
+_READY_EPOCHS, _MOST_READY_STEPS = 2, 600
 _FIRST_RESERVE_SECONDS = 40.0
 _EXIT_SECONDS = 3.0
 
@@ -16,6 +18,8 @@ def _step_limit(options: TrainOptions, pairs: int) -> int | None:
     given = [options.max_steps, options.epochs and options.epochs * steps_per_epoch]
     if any(given) or options.max_minutes:
         return min(filter(None, given), default=None)
+    if options.preset == ready.PRESET:
+        return min(_READY_EPOCHS * steps_per_epoch, _MOST_READY_STEPS)
     steps = (3 if options.pretrained else 10) * steps_per_epoch
     # New weights need the steps however few the pairs. Trained ones would only overfit.
     return steps if options.warm_start else max(steps, _MIN_STEPS)
