@@ -204,8 +204,8 @@ def predict(
     fields, files = Fields(**Fields.pick(options)), expand(input)
     file = OutputFile(output, files) if output else None
     headliner = load(model, precision) if precision else _load_for_one_job(model)
-    fields, originals = _left_to(headliner, fields), file.originals if file else None
-    records = read_records(files, fields, required, skip_bad=skip_bad, originals=originals)
+    originals = file.originals if file else None
+    records = _records_for(headliner, files, fields, required, skip_bad, originals)
     from shaped_tf.inference.streaming import headline_records
     from shaped_tf.inference.titling import title
 
@@ -231,7 +231,7 @@ def check(
     reject_unknown(options, Fields)
     fields, files = Fields(**Fields.pick(options)), expand(input)
     headliner, required = load(model), ("source", "target")
-    records = read_records(files, _left_to(headliner, fields), required, skip_bad=skip_bad)
+    records = _records_for(headliner, files, fields, required, skip_bad)
     from shaped_tf.inference.streaming import check_records
 
     return check_records(headliner, records, style, verifier=verifier, batch_size=batch_size)
@@ -293,12 +293,9 @@ def evaluate(
         with extras.needed("plots", "--plot"):
             from shaped_tf.evaluation import plot as picture
         picture.check_free(plot)
-    if precision:
-        model = load(model, precision)
-    if fields.strip_html or fields.lead_sentences:
-        fields = _left_to(model := load(model), fields)
-    records = inputs.read_pairs(input, fields, other_references)
-    headliner = load(model)
+    headliner = load(model, precision)
+    fields, style_column = _left_to(headliner, fields), _style_column(headliner)
+    records = inputs.read_pairs(input, fields, other_references, style_column)
     from shaped_tf.evaluation.scoring import score_model
     from shaped_tf.inference.streaming import warn_truncated
 
@@ -428,6 +425,25 @@ def segment(
     from shaped_tf.morphology import segmenting
 
     return cast(results.Segmentation, segmenting.segment(corpus, settings))
+
+
+def _records_for(
+    model: "Headliner",
+    files: Files,
+    fields: Fields,
+    required: tuple[str, ...],
+    skip_bad: bool,
+    originals: list[bytes] | None = None,
+) -> Iterator[Record]:
+    fields, column = _left_to(model, fields), _style_column(model)
+    return read_records(
+        files, fields, required, skip_bad=skip_bad, originals=originals, style_column=column
+    )
+
+
+def _style_column(model: "Headliner") -> str:
+    """Names the column that `prepare` was told holds the style, if it was."""
+    return str((model.model_card.reading or {}).get("style_field", ""))
 
 
 def _left_to(model: "Headliner", fields: Fields) -> Fields:

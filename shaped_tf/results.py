@@ -29,9 +29,12 @@ class DataStats(TypedDict):
     dropped: dict[str, int]
     duplicates: int
     leaks: int
+    near_duplicates: int
+    repeated_titles: int
+    boilerplate: list[str]
     limits: dict[str, int]
     cases: dict[str, str]
-    reading: dict[str, int]
+    reading: dict[str, int | str]
     defaults: dict[str, int]
     model: ModelChoice
     tests: dict[str, dict[str, int]]

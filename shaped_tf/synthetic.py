@@ -99,7 +99,10 @@ def posts(count: int, seed: int = 0) -> Iterator[dict[str, Any]]:
     """Yields `records` as WordPress gives them, each story's point among other paragraphs."""
     rng = random.Random(seed)
     for record in records(count, seed):
-        paragraphs = rng.choices(ASIDES, k=10)
+        # Each has a number of its own, or `prepare` would learn them as boilerplate.
+        paragraphs = [
+            f"{aside[:-1]} ({rng.randrange(999)})." for aside in rng.choices(ASIDES, k=10)
+        ]
         paragraphs.insert(rng.randrange(6), record["source"])
         body = "[caption]The town hall.[/caption]" + "\n".join(f"<p>{p}</p>" for p in paragraphs)
         body, title = (text.replace("$", "&#36;") for text in (body, record["target"]))

@@ -69,5 +69,5 @@ def scores(
     length_penalty: float | None = None,
 ) -> np.ndarray:
     """Gives each pair's ROUGE-L."""
-    results = model.generate([p.source for p in pairs], style, length_penalty=length_penalty)
+    results = model.generate([p.text for p in pairs], style, length_penalty=length_penalty)
     return rouge([result.headline for result in results], [p.target for p in pairs])[:, 2]

@@ -59,7 +59,7 @@ def distill(
     missing: dict[str, list[tuple[str, str]]] = {}
     counts = {"leads": 0, "parts": 0, "parts_kept": 0}
     for number, part in enumerate(batched((r for r in records if r.source), LEADS_PER_PART)):
-        jobs = [(record.source, style) for record in part for style in wanted(record)]
+        jobs = [(record.text, style) for record in part for style in wanted(record)]
         recipe = json.dumps([teacher.card, settings, jobs], sort_keys=True).encode()
         name = f"part-{number:05d}-{hashlib.sha256(recipe).hexdigest()[:8]}.jsonl"
         counts["leads"] += len(part)

@@ -43,14 +43,14 @@ def read(files: Files, fields: Fields, style: str) -> list[Record]:
             "Skipped %d records with no source or no target, the first at %s.",
             *(len(lacking), lacking[0].where),
         )
-    pairs = dict.fromkeys((r.source, r.target) for r in records if is_whole(r))
+    pairs = {(r.source, r.target): r.as_pair(style) for r in records if is_whole(r)}
     if len(pairs) < MIN_PAIRS:
         raise ShapedError(
             f"Too few {'pairs' if has_sources else 'titles'}: {files} has {len(pairs)} distinct "
             f"ones for {style!r}. "
             f"A style needs at least {MIN_PAIRS}, and learns well from a few hundred."
         )
-    return [Record(source, target, style) for source, target in pairs]
+    return list(pairs.values())
 
 
 def _pairs_or_titles(files: Files, fields: Fields) -> list[Record]:
@@ -101,7 +101,7 @@ def read_lessons(
                     f"{_some(styles)}. Name the column with --style_field, or use add_style first."
                 )
             is_accepted = str(record.fields.get("corrected")).lower() == "false"
-            pair = Record(record.source, record.target, style, record.where)
+            pair = record.as_pair(style)
             latest[pair.source, style] = pair, corrects and not is_accepted
     if not latest:
         raise ShapedError(f"{pairs or corrections}: no pair to learn from.")

@@ -11,9 +11,11 @@ from shaped_tf.records.record import Fields, Record
 logger = logging.getLogger(__name__)
 
 
-def read_pairs(files: Files, fields: Fields, others: Files | None = None) -> list[Record]:
+def read_pairs(
+    files: Files, fields: Fields, others: Files | None = None, style_column: str = ""
+) -> list[Record]:
     """Reads the records that have a source and a target."""
-    records = list(read_records(files, fields, ("source", "target")))
+    records = list(read_records(files, fields, ("source", "target"), style_column=style_column))
     records = _with_others(records, files, others, fields)
     return [records[i] for i in _scorable(records, files)]
 

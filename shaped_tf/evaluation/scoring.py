@@ -1,6 +1,5 @@
 """Scoring headlines against their references, and a model on a file of records."""
 
-import dataclasses
 import random
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -114,16 +113,16 @@ def score_model(
             them. Without it, they are those for which the model lists nothing as `unsupported`.
     """
     styles = styles_asked(model, records, options)
-    results = model.generate([record.source for record in records], styles, **decoding)
+    results = model.generate([record.text for record in records], styles, **decoding)
     return score_results(model, _cleaned(model, records), results, options, decoding, verifier)
 
 
 def _cleaned(model: "Headliner", records: Sequence[Record]) -> list[Record]:
     """Takes out of records the markup that the model does, which no measure should count."""
-    sources = model.clean([record.source for record in records])
+    sources = model.clean([record.text for record in records])
     targets = model.clean([record.target for record in records], headlines=True)
     return [
-        dataclasses.replace(record, source=source, target=target)
+        record.rewritten(source, target)
         for record, source, target in zip(records, sources, targets, strict=True)
     ]
 
@@ -198,7 +197,7 @@ def _style_control(
     held_out = min(options.style_leads, len(known) // 4)
     if not held_out:
         return None
-    leads = [record.source for record in known[:held_out]]
+    leads = [record.text for record in known[:held_out]]
     written = {
         style: [result.headline for result in model.generate(leads, style, **decoding)]
         for style in sorted(set(styles))

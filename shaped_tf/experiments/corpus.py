@@ -31,10 +31,7 @@ class Corpus(NamedTuple):
             tests = _read([storage.join(data_dir, name) for name in data.stats["tests"]])
         spellings = {name_key(style): style for style in data.styles}
         trained = set(spellings)
-        tests = [
-            Record(r.source, r.target, spellings.setdefault(name_key(r.style), r.style))
-            for r in tests
-        ]
+        tests = [r.as_pair(spellings.setdefault(name_key(r.style), r.style)) for r in tests]
         seen = [record for record in tests if name_key(record.style) in trained]
         if len(data.styles) < 2:
             raise ShapedError(f"{data_dir} has one style, and an experiment needs two or more.")
@@ -71,9 +68,8 @@ def tagged(corpus: Corpus, folder: str, tagger: Any, most_pairs: int) -> Corpus:
         options = PrepareOptions(vocab_size=max(corpus.data.vocabulary.size, 400))
         valid = [paths["valid"]] if corpus.data.pairs("valid") else []
         limits = corpus.data.stats["limits"]
-        steps.prepare(
-            [paths["train"]], data_dir, valid, options.replace(keep_duplicates=True), limits
-        )
+        options = options.replace(keep_duplicates=True)
+        steps.prepare([paths["train"]], data_dir, valid, options, limits, unwrap=False)
     return Corpus.open(data_dir, _read([paths["test"]]))
 
 

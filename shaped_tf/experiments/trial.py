@@ -56,7 +56,7 @@ def score(
         options = options.replace(style_leads=0)
 
     def test(records: list[Record]) -> dict[str, Any]:
-        leads, targets = [r.source for r in records], [r.target for r in records]
+        leads, targets = [r.text for r in records], [r.target for r in records]
         styles = scoring.styles_asked(headliner, records, options)
         results = headliner.generate(leads, styles, **decoding)
         headlines = [result.headline for result in results]

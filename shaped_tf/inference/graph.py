@@ -25,7 +25,7 @@ from shaped_tf.inference.stepper import ModelStepper
 from shaped_tf.layers import rounding
 from shaped_tf.models.prediction import Routes
 from shaped_tf.models.shaped import Encoded, Shaped
-from shaped_tf.reading.reader import MAX_BYTES, Reader, Reading
+from shaped_tf.reading.reader import Reader, Reading
 from shaped_tf.reading.titles import SentenceCaser
 from shaped_tf.text import bounds, casing, segments, stems, tokens, values
 from shaped_tf.text.spelling import KnownWords
@@ -296,14 +296,15 @@ class Inference(tf.Module):
     ) -> Tensors:
         """Judges one headline for each text, as `search` judges `[batch, 1]` of its own."""
         headline = self._as_learned(text, style_weights, headline, min_style_weight)
-        whole = self.read(text)["whole"]
+        seen = self.read(text)
+        whole = seen["whole"]
         ids = self._tokenize(headline)[:, : self._max_scored]
         aligned = self.align(text, style_weights, ids, min_style_weight)
         read = values.first_bytes(whole, confidence.LONGEST_TEXT)
         offered = self._offered(read, aligned["mixture"])
         judged = self._judge(read, offered, headline[:, None], aligned["log_prob"][:, None])
         is_cut = tf.strings.length(whole) > confidence.LONGEST_TEXT
-        is_cut |= tf.strings.length(text) > MAX_BYTES
+        is_cut |= seen["over_limit"]
         return {**judged, "truncated": is_cut[:, None]}
 
     def _align(

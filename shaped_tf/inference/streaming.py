@@ -42,7 +42,7 @@ def headline_chunk(
     model: Headliner, chunk: list[Record], style: Style, score_targets: bool, **options: Any
 ) -> list[Result]:
     """Gives some records' results."""
-    leads = [record.source for record in chunk]
+    leads = [record.text for record in chunk]
     styles = [record.style if style is None else style for record in chunk]
     results = model.generate(leads, styles, **options)
     for record, result in zip(chunk, results, strict=True):
@@ -63,7 +63,7 @@ def check_records(
 ) -> Iterator[tuple[Record, Verdict]]:
     """Yields each record with the verdict on its target, in order."""
     for chunk in chunks(records, options.get("batch_size")):
-        leads, targets = [record.source for record in chunk], [record.target for record in chunk]
+        leads, targets = [record.text for record in chunk], [record.target for record in chunk]
         styles = [record.style if style is None else style for record in chunk]
         yield from zip(chunk, model.check(leads, targets, styles, **options), strict=True)
 

@@ -44,7 +44,7 @@ def title(
     resumed = 0
     with tqdm.tqdm(total=len(rows), unit=" rows", disable=None, file=sys.stderr) as bar:
         for part in streaming.chunks(rows, options.get("batch_size"), _BATCHES_IN_A_PART):
-            key = _digest([recipe, [(r.source, r.target, r.style) for r in part]])
+            key = _digest([recipe, [(r.text, r.target, r.style) for r in part]])
             if kept := file.read_part(key):
                 results += map(Result.from_dict, kept)
                 resumed += len(kept)

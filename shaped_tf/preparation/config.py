@@ -15,7 +15,7 @@ class PrepareOptions(Fields):
     strip_html: bool | None = option(  # type: ignore[assignment]
         None,
         "Have the model take tags and shortcodes out of its texts, and decode entities. "
-        "By default it does if the pairs hold any.",
+        "By default it leaves only tags that are mentioned, unless the pairs hold markup.",
     )
     lead_sentences: int | None = option(  # type: ignore[assignment]
         None,

@@ -1,6 +1,5 @@
 """The preprocessing of Gigaword in Rush, Chopra and Weston (2015), which the paper follows."""
 
-import dataclasses
 import functools
 import re
 from collections.abc import Callable
@@ -25,7 +24,7 @@ def preprocess(record: Record) -> tuple[Record, str]:
     tokenized = isinstance(record.fields, gigaword.Document) and record.fields.tokenized
     lead, title = _words(record.source, tokenized), _words(record.target, tokenized)
     target = " ".join(word for word in title if word not in _TITLE_PUNCTUATION)
-    return dataclasses.replace(record, source=" ".join(lead), target=target), _fault(lead, title)
+    return record.rewritten(" ".join(lead), target), _fault(lead, title)
 
 
 @functools.cache

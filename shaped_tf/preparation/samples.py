@@ -5,7 +5,7 @@ import random
 import re
 from collections.abc import Iterable
 
-from shaped_tf.records.record import ROLES, Record
+from shaped_tf.records.record import Record
 
 
 class Sample:
@@ -18,7 +18,7 @@ class Sample:
 
     def offer(self, record: Record) -> Record | None:
         """Takes a record, and returns the one that is now out of the sample, if any."""
-        record = Record(record.source, record.target, record.style, record.where)
+        record = record.as_pair(record.style)
         self.offered += 1
         if len(self.records) < self._size:
             self.records.append(record)
@@ -30,7 +30,7 @@ class Sample:
 
 def to_jsonl(records: Iterable[Record]) -> bytes:
     """Writes records as JSON Lines."""
-    rows = ({role: getattr(record, role) for role in ROLES} for record in records)
+    rows = ({"source": r.text, "target": r.target, "style": r.style} for r in records)
     return "".join(json.dumps(row) + "\n" for row in rows).encode()
 
 

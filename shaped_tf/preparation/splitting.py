@@ -21,6 +21,7 @@ class Splits(NamedTuple):
     dropped: dict[str, np.ndarray]
     duplicates: int
     leaks: int
+    near_duplicates: int = 0
 
 
 def split(index: Index, options: PrepareOptions, valid_given: bool) -> Splits:

@@ -57,8 +57,10 @@ class Spool:
         self._styles, self._valid = array.array("B"), array.array("B")
 
     def add(self, record: Record, style: int, split: str) -> Pair:
-        """Stores a record, whose texts must be tidy."""
-        source, target = record.source[: self._limit], record.target[:MAX_CHARACTERS]
+        """Stores a record, whose target must be tidy. A source's lines are ended by CR."""
+        source = record.text[: self._limit].replace("\t", " ")
+        source = source.replace("\r\n", "\r").replace("\n", "\r")
+        target = record.target[:MAX_CHARACTERS]
         where = record.where.replace("\n", " ").encode(errors="backslashreplace")
         pair = Pair(source.encode(), target.encode(), where, style)
         content = b"%d\t%b\t%b" % (style, pair.source, pair.target)

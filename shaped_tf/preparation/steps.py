@@ -19,6 +19,8 @@ from shaped_tf.preparation import (
     defaults,
     lexicon,
     model_choice,
+    near_duplicates,
+    repeated_titles,
     samples,
     splitting,
     survey,
@@ -29,14 +31,16 @@ from shaped_tf.preparation.dropped import Dropped
 from shaped_tf.preparation.screening import Screen
 from shaped_tf.preparation.spool import Spool
 from shaped_tf.preparation.statistics import SplitStatistics
-from shaped_tf.reading.reader import MAX_BYTES, Reading
+from shaped_tf.reading.reader import Reading
 from shaped_tf.reading.titles import SentenceCaser
+from shaped_tf.records.record import MAX_RECORD_CHARACTERS
 from shaped_tf.text import casing, spelling, vocabulary
 
 SMALL_STYLE = 200
 """A style with fewer training pairs gets a warning."""
 
 _MAX_SHARDS = 256
+_LISTED_PHRASES = 20
 logger = logging.getLogger(__name__)
 
 
@@ -51,6 +55,7 @@ def prepare(
     reading: Reading | None = None,
     known_cases: Mapping[str, str] | None = None,
     preset: str | None = None,
+    unwrap: bool = True,
 ) -> dict[str, Any]:
     """Writes `data_dir` and returns its statistics.
 
@@ -61,39 +66,41 @@ def prepare(
         reading: How texts are read, if that is not to be learned.
         known_cases: The styles whose case is not to be learned, each with it or with "".
         preset: The GRU preset that the user has named, if any.
+        unwrap: Whether a reading that is learned takes off a story's wrapping. Paper's never does.
     """
     check = functools.partial(_replaced_files, data_dir, options.overwrite)
     check()
     listed = lexicon.read(options)
     with contextlib.ExitStack() as stack:
         stack.enter_context(storage.explained(f"keep working files in {tempfile.gettempdir()}"))
-        spool = Spool(stack.enter_context(tempfile.TemporaryFile()), MAX_BYTES)
+        spool = Spool(stack.enter_context(tempfile.TemporaryFile()), MAX_RECORD_CHARACTERS)
         # Excel takes a file for UTF-8 only if it has the byte order mark.
         listing = stack.enter_context(
             tempfile.TemporaryFile("w+", encoding="utf-8-sig", errors="replace", newline="")
         )
         dropped = Dropped(listing, options.max_bad_share)
         screen = Screen(options, dropped)
-        pairs = (
-            spool.add(*usable)
-            for split, paths in (("train", train), ("valid", valid))
-            for usable in screen.read(paths, split)
-        )
-        # Counting as the files are read gives the other cores something to do.
-        segments = tokenizing.count_segments(pairs)
+        for split, paths in (("train", train), ("valid", valid)):
+            for usable in screen.read(paths, split):
+                spool.add(*usable)
         dropped.check()
         _check_any(spool, dropped, train)
         sample = survey.sample(spool, ~spool.index().valid, options.seed)
-        reading = reading or (Reading() if options.rewrites else survey.decide(sample, options))
-        if survey.changes(reading, sample) or spool.has_long():
+        if options.rewrites:
+            reading = reading or Reading(style_field=options.style_field)
+        unwrap = unwrap and preset != "paper"
+        reading, repeated = reading or survey.decide(sample, options, unwrap), 0
+        if not options.rewrites or spool.has_long():
             raw, spool = spool, Spool(stack.enter_context(tempfile.TemporaryFile()))
-            segments = tokenizing.count_segments(survey.reread(raw, reading, spool, dropped))
+            repeated = survey.reread(raw, reading, spool, dropped)
             dropped.check()
             _check_any(spool, dropped, train)
             sample = survey.sample(spool, ~spool.index().valid, options.seed)
         splits = _split(spool, dropped, options, bool(valid or options.valid_months))
+        if reading.unwrap:
+            splits = _without_near_duplicates(splits, spool, dropped, options)
         if not subwords:
-            segments -= tokenizing.count_segments(spool.select(~splits.train))
+            segments = tokenizing.count_segments(spool.select(splits.train))
             tables = lexicon.table_counts(segments, options.vocabulary_discount, listed)
             size = options.vocab_size or defaults.vocab_size(segments)
             subwords = _learn(tables, int(splits.train.sum()), size)
@@ -104,6 +111,9 @@ def prepare(
             "dropped": dict(dropped.reasons.most_common()),
             "duplicates": splits.duplicates,
             "leaks": splits.leaks,
+            "near_duplicates": splits.near_duplicates,
+            "repeated_titles": repeated,
+            "boilerplate": list(reading.boilerplate[:_LISTED_PHRASES]),
             "limits": dict(limits),
             "reading": reading.summary(),
             "tests": {
@@ -122,7 +132,8 @@ def prepare(
         stats["model"] = model_choice.choose(sample, stats["train"]["pairs"], options, preset)
         reading.write(directory)
         for name, test in screen.tests.items():
-            storage.write_bytes(storage.join(directory, name), samples.to_jsonl(test.records))
+            records = map(repeated_titles.without, test.records) if reading.unwrap else test.records
+            storage.write_bytes(storage.join(directory, name), samples.to_jsonl(records))
         listing.seek(0)
         with storage.open_file(storage.join(directory, prepared.DROPPED), "wb") as file:
             while block := listing.buffer.read(2**20):
@@ -158,6 +169,20 @@ def _split(
         for pair in spool.select(rows) if rows.any() else ():
             dropped.add(pair.where.decode(), reason, pair.target.decode())
     return splits
+
+
+def _without_near_duplicates(
+    splits: splitting.Splits, spool: Spool, dropped: Dropped, options: PrepareOptions
+) -> splitting.Splits:
+    is_near = np.zeros_like(splits.valid)
+    valid = list(spool.select(splits.valid))
+    is_near[splits.valid] = near_duplicates.find(valid, spool.select(splits.train))
+    splits = splits._replace(near_duplicates=int(is_near.sum()))
+    if options.keep_duplicates or not is_near.any():
+        return splits
+    for pair in spool.select(is_near):
+        dropped.add(pair.where.decode(), near_duplicates.REASON, pair.target.decode())
+    return splits._replace(valid=splits.valid & ~is_near)
 
 
 def _learn(segments: Mapping[str, int], pairs: int, size: int) -> vocabulary.Vocabulary:

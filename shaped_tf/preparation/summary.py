@@ -7,6 +7,7 @@ from typing import Any
 from shaped_tf.common.text_table import aligned
 
 Stats = Mapping[str, Any]
+_SHOWN_PHRASES = 5
 
 
 def format_summary(stats: Stats, data_dir: str) -> str:
@@ -20,10 +21,17 @@ def format_summary(stats: Stats, data_dir: str) -> str:
     for case in sorted({*stats.get("cases", {}).values()}):
         styles = [style for style, own in stats["cases"].items() if own == case]
         sections.append(f"Headlines will always be in {case} case for: {', '.join(styles)}.")
+    if stats["boilerplate"]:
+        shown = "".join(f"\n  {phrase[:90]}" for phrase in stats["boilerplate"][:_SHOWN_PHRASES])
+        sections.append(f"The model will skip boilerplate, which reading.json lists:{shown}")
     for name, styles in stats["tests"].items():
         counts = ", ".join(f"{style} {pairs:,}" for style, pairs in styles.items())
         sections.append(f"{name}: {sum(styles.values()):,} pairs ({counts})")
     lines = [f"Duplicates: {stats['duplicates']:,}. Leaks into validation: {stats['leaks']:,}."]
+    lines[0] += f" Near-duplicates there: {stats['near_duplicates']:,}."
+    lines.append(
+        f"Titles repeated in their texts, and cut from them: {stats['repeated_titles']:,}."
+    )
     if stats["dropped"]:
         lines.append(f"Dropped, and listed in {os.path.join(data_dir, 'dropped.csv')}:")
         lines += [f"{count:>10,}  {reason}" for reason, count in stats["dropped"].items()]

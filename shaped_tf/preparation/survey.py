@@ -2,18 +2,22 @@
 
 import dataclasses
 import logging
+import operator
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import tensorflow as tf
 
+from shaped_tf.preparation import repeated_titles
 from shaped_tf.preparation.config import PrepareOptions
 from shaped_tf.preparation.dropped import Dropped
 from shaped_tf.preparation.spool import Pair, Spool, chunks
-from shaped_tf.reading import capitals, language, markup, ranking
-from shaped_tf.reading.reader import Reader, Reading
+from shaped_tf.reading import boilerplate, capitals, language, markup, ranking
+from shaped_tf.reading.reader import Lines, Reader, Reading
 from shaped_tf.records.record import BadRecord, Record
+
+NO_STORY = "source that holds only its title or boilerplate"
 
 _SAMPLE_PAIRS = 20_000
 _SAMPLE_BYTES = 12_000_000
@@ -36,16 +40,22 @@ def sample(spool: Spool, among: np.ndarray, seed: int) -> list[Pair]:
     return [pairs[place] for place in rng.permutation(len(pairs))]
 
 
-def decide(pairs: Sequence[Pair], options: PrepareOptions) -> Reading:
+def decide(pairs: Sequence[Pair], options: PrepareOptions, unwrap: bool) -> Reading:
     """Learns how to read texts like those of `pairs`, as far as the options leave that open."""
     reading = Reading(
         strip_html=_strips_html(pairs, options),
         strip_pages=options.strip_html is None,
+        unwrap=unwrap,
         lead_sentences=options.lead_sentences or 0,
+        style_field=options.style_field,
     )
-    sources, targets = _tensors(pairs)
     reader = Reader(reading)
-    texts, headlines = _strings(reader.blocks(sources)[0]), _strings(reader.headline(targets))
+    lines, headlines, _ = _without_titles(pairs, reader, unwrap)
+    if unwrap:
+        styles = [pair.style for pair in pairs]
+        phrases = boilerplate.learn(_strings(reader.story(lines)), headlines, styles)
+        reading = dataclasses.replace(reading, boilerplate=tuple(phrases))
+    texts = _strings(Reader(reading).blocks(lines))
     enough = np.searchsorted(np.cumsum(list(map(len, texts))), _CASE_CHARACTERS) + 1
     reading = dataclasses.replace(
         reading,
@@ -82,30 +92,39 @@ def _words(text: str) -> float:
     return spaces if 20 * spaces > len(text) else len(text.encode()) / _BYTES_A_WORD
 
 
-def changes(reading: Reading, pairs: Sequence[Pair]) -> bool:
-    """Tells whether a reading changes enough texts like those of `pairs` to be worth a pass."""
-    in_capitals = np.mean(capitals.are_capitals(_tensors(pairs)[0])) if reading.forms else 0
-    return any(reading.summary().values()) or bool(in_capitals >= _NOTABLE_SHARE)
-
-
-def reread(raw: Spool, reading: Reading, into: Spool, dropped: Dropped) -> Iterator[Pair]:
-    """Adds to a spool the pairs of another as the model reads them, and yields each."""
+def reread(raw: Spool, reading: Reading, into: Spool, dropped: Dropped) -> int:
+    """Adds to a spool the pairs of another as the model reads them, and counts repeated titles."""
     reader, is_valid = Reader(reading), raw.index().valid
     splits = ("valid" if flag else "train" for flag in is_valid)
+    repeated = 0
     for chunk in chunks(raw.select(np.ones_like(is_valid))):
-        sources, targets = _tensors(chunk)
-        read = _strings(reader.read(sources)["passage"]), _strings(reader.headline(targets))
-        for pair, source, target, split in zip(chunk, *read, splits, strict=False):
+        lines, titles, has_title = _without_titles(chunk, reader, reading.unwrap)
+        repeated += sum(has_title)
+        read = _strings(reader.read_lines(lines)["passage"]), titles
+        had_words = (lines.texts != "").numpy() | has_title
+        for pair, source, target, had_any, split in zip(
+            chunk, *read, had_words, splits, strict=False
+        ):
             where = pair.where.decode()
             if source and target:
-                yield into.add(Record(source, target, where=where), pair.style, split)
+                into.add(Record(source, target, where=where), pair.style, split)
+            elif target and had_any:
+                dropped.add(where, NO_STORY, target)
             else:
                 dropped.add_bad(BadRecord(where, f"empty {'target' if source else 'source'}"))
+    return repeated
 
 
-def _tensors(pairs: Sequence[Pair]) -> tuple[tf.Tensor, tf.Tensor]:
-    sources, targets = [pair.source for pair in pairs], [pair.target for pair in pairs]
-    return tf.constant(sources, tf.string), tf.constant(targets, tf.string)
+def _without_titles(
+    pairs: Sequence[Pair], reader: Reader, cuts: bool
+) -> tuple[Lines, list[str], list[bool]]:
+    """Gives the sources' lines and the clean titles, and tells which sources lost their title."""
+    lines = reader.lines(tf.constant([pair.source for pair in pairs], tf.string))
+    titles = _strings(reader.headline(tf.constant([pair.target for pair in pairs], tf.string)))
+    texts = _strings(lines.texts)
+    shorter = list(map(repeated_titles.cut, texts, titles)) if cuts else texts
+    had_title = list(map(operator.ne, texts, shorter))
+    return lines._replace(texts=tf.constant(shorter, tf.string)), titles, had_title
 
 
 def _strings(tensor: tf.Tensor) -> list[str]:

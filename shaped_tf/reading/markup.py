@@ -1,19 +1,19 @@
 """Taking HTML and WordPress shortcodes out of text, in the graph."""
 
-import html
-import html.entities
-
 import tensorflow as tf
 
-from shaped_tf.reading.table import Table
 from shaped_tf.text.english import any_of
-from shaped_tf.text.values import Units
 
 BREAK = "\n"
 """Stands where a block, such as a paragraph or a heading, starts or ends."""
 
 _REST_OF_TAG = r"""(?:=\s*"[^"<]*"|=\s*'[^'<]*'|[^<>])*>"""
-_UNSEEN = ("script", "style", "title", "template", "noscript", "figcaption", "caption", "nav")
+_UNSEEN = ("script", "style", "title", "template", "noscript")
+_ASIDE = "(?:figcaption|caption|nav)"
+_STRUCK = ("del", "s", "strike")
+_OPENED, _SHUT = "\x01", "\x02"
+_AFTER_ASIDE = r"<(?:p|article|main|h\d)\b|</(?:figure|table|header)>"
+_LINKS = r"(?: ?(?:<a [^<>]*>[^<>]*</a>|</?(?:ul|ol|li)\b[^<>]*>|\|))*"
 _INLINE = (
     *("a", "abbr", "b", "bdi", "cite", "code", "del", "em", "font", "i", "ins", "kbd", "mark"),
     *("q", "s", "small", "span", "strong", "sub", "sup", "time", "u", "wbr"),
@@ -43,9 +43,17 @@ _SHORTCODE = any_of(
     ]
 )
 _STEPS = (
-    (r"[\t-\r ]+", " "),
+    (rf"[\t-\r {_OPENED}{_SHUT}]+", " "),
     (r"<!\[CDATA\[|\]\]>", ""),
     (f"(?i){_HIDDEN}", BREAK),
+    # An aside that is never closed ends where the story starts, or else after its links.
+    (rf"(?i)<{_ASIDE}(?: [^<>]*[^<>/])? ?>", _OPENED),
+    (rf"(?i)</{_ASIDE} ?>", _SHUT),
+    *[(f"{_OPENED}[^{_OPENED}{_SHUT}]*{_SHUT}", BREAK)] * 2,
+    (f"(?i){_OPENED}[^{_OPENED}]*?({_AFTER_ASIDE})", rf"{BREAK}\1"),
+    (f"(?i){_OPENED}{_LINKS}|{_SHUT}", BREAK),
+    *((rf"(?is)<{tag}(?: [^<>]*)?>.*?</{tag} ?>", "") for tag in _STRUCK),
+    (r"(?i)<span [^<>]*line-through[^<>]*>[^<>]*</span>", ""),
     *((rf"(?s)\[{name}(?: [^\[\]]*)?\].*?\[/{name}\]", BREAK) for name in _MEDIA_SHORTCODES),
     (r"\[dropcap[^\[\]]*\]|\[/dropcap\]", ""),
     # Only its closing partner tells a bare [box] from [sic]. Each pass takes one level.
@@ -53,11 +61,8 @@ _STEPS = (
     (_SHORTCODE, BREAK),
     (rf"(?i)</?{any_of(_INLINE)}(?:>|[ /]{_REST_OF_TAG})", ""),
     (rf"<[a-zA-Z/!?]{_REST_OF_TAG}", BREAK),
-    (r"&amp;(#?\w+;)", r"&\1"),  # Feeds escape twice.
+    (r"(?i)<(?:/?[a-z]+\d?|[a-z]+\d? [\w-]+=[^<>]*)$", ""),  # A feed has cut it short.
 )
-_ENTITY = r"&#?\w+;"
-_DECIMAL, _HEXADECIMAL = r"&#\d{1,7};", r"&#[xX][0-9a-fA-F]{1,6};"
-_DIGITS = 7
 
 SIGN = (
     r"</(?:p|div|li|h\d|b|i|em|strong|span|td|figure)>|<br ?/?>|<p>|<!-- wp:"
@@ -71,37 +76,40 @@ PAGE = (
 """A text that is plainly a page, though the model was trained on none."""
 
 
-class Stripper:
-    """Gives the text that a reader of a page would see. A `<` that opens no tag stays."""
+_CLOSED = any_of((*_INLINE, *_STRUCK, "p", "div", "li", "ul", "ol", r"h\d", "td", "blockquote"))
+HAS_MARKUP = (
+    rf"{PAGE}|.*(?:</{_CLOSED}>|<br ?/?>|<!--.*-->|<(?:a href|img [^<>]*src)=[\"']"
+    r"|[.!?] ?<p>|\[/[a-z_]+\]).*"
+)
+"""That, or one with a tag that is in use, and not only mentioned."""
+MAY_HAVE_MARKUP = rf"(?s).*(?:<[a-zA-Z/!?]|\]\]>|{_SHORTCODE}|\[dropcap).*"
+_HAS_BLOCKS = r"(?is).*<(?:p|div)\b.*"
+_ESCAPED = rf"(?is)[^<]*&lt;/{_CLOSED}&gt;[^<]*"
+_INLINE_IMAGE = r"(?is)\bdata:[\w/+.-]+;base64,[\w+/=%]*(?:\s+[\w+/=]{40,})*|<svg\b.*?</svg>"
 
-    def __init__(self) -> None:
-        named = {f"&{name}": text for name, text in html.entities.html5.items() if ";" in name}
-        # Browsers read these numbers as Windows-1252.
-        numbered = [form % code for code in range(128, 160) for form in ("&#%d;", "&#x%x;")]
-        self._entities = Table(named | {entity: html.unescape(entity) for entity in numbered}, "")
-        self._digits = Table({f"{value:x}": float(value) for value in range(16)}, 0.0)
 
-    def __call__(self, texts: tf.Tensor) -> tf.Tensor:
-        """Strips `[batch]` texts of valid UTF-8. Their own line ends become spaces."""
-        for pattern, replacement in _STEPS:
-            texts = tf.strings.regex_replace(texts, pattern, replacement)
-        parts = Units.split(tf.strings.regex_replace(texts, _ENTITY, b"\xff\\0\xff"), b"\xff")
-        decoded = self._entities(parts.strings)
-        decoded = tf.where(decoded == "", self._numbered(parts), decoded)
-        return tf.strings.unsorted_segment_join(decoded, parts.rows, tf.size(texts))
+def without_inline_images(texts: tf.Tensor) -> tf.Tensor:
+    """Takes out the data of pictures, which may be longer than all that is read of a text."""
+    return tf.strings.regex_replace(texts, _INLINE_IMAGE, "")
 
-    def _numbered(self, parts: Units) -> tf.Tensor:
-        """Decodes the parts that are numbered entities, and leaves the others."""
-        places = tf.where(parts.matches(f"{_DECIMAL}|{_HEXADECIMAL}"))
-        entities = tf.strings.lower(tf.gather_nd(parts.strings, places))
-        base = tf.where(tf.strings.regex_full_match(entities, _HEXADECIMAL), 16, 10)
-        padded = "0" * _DIGITS + tf.strings.regex_replace(entities, "[&#x;]", "")
-        code = tf.zeros_like(base)
-        for place in range(-_DIGITS, 0):
-            code = code * base + tf.cast(
-                self._digits(tf.strings.substr(padded, place, 1)), tf.int32
-            )
-        characters = tf.raw_ops.UnicodeEncode(
-            input_values=code, input_splits=tf.range(tf.size(code) + 1), output_encoding="UTF-8"
-        )
-        return tf.tensor_scatter_nd_update(parts.strings, places, characters)
+
+def unescaped(texts: tf.Tensor) -> tf.Tensor:
+    """Restores the tags of `[batch]` texts that a feed has escaped whole."""
+    restored = tf.strings.regex_replace(texts, r"&lt;(/?[a-zA-Z][^<>]*?)&gt;", r"<\1>")
+    return tf.where(tf.strings.regex_full_match(texts, _ESCAPED), restored, texts)
+
+
+def with_paragraphs(texts: tf.Tensor) -> tf.Tensor:
+    """Makes a blank line a break, as WordPress does, in texts with no blocks of their own."""
+    broken = tf.strings.regex_replace(texts, r"\n\s*\n", "<br>")
+    return tf.where(tf.strings.regex_full_match(texts, _HAS_BLOCKS), texts, broken)
+
+
+def strip(texts: tf.Tensor) -> tf.Tensor:
+    """Gives what a reader of each page would see, but for entities. A `<` that opens no tag stays.
+
+    The `[batch]` texts are valid UTF-8. Their own line ends become spaces.
+    """
+    for pattern, replacement in _STEPS:
+        texts = tf.strings.regex_replace(texts, pattern, replacement)
+    return texts

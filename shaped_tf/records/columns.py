@@ -63,6 +63,15 @@ def source_names(names: Iterable[str], fields: Fields) -> list[str]:
     return [name for name in names if name_key(name) in known]
 
 
+def with_style_column(fields: Fields, column: str, sample: Sequence[Row]) -> Fields:
+    """Names `column` as the style's, if some rows have it and no flag says otherwise."""
+    key = name_key(column)
+    if not key or fields.style_field or key in _given_names(fields).values():
+        return fields
+    names = {name_key(name) for row in sample for name in nesting.opened(row, [key]).values}
+    return fields.replace(style_field=column) if key in names else fields
+
+
 class Picker:
     """Makes the records of one file. A role keeps its column from the first row that has one.
 
@@ -185,6 +194,7 @@ class Picker:
 
 def make_record(texts: dict[str, str], row: Row, fields: Fields) -> Record:
     """Cleans the text of each role as `fields` asks, or raises `BadRecord`."""
+    source_lines = ""
     for role, text in texts.items():
         if len(text) > MAX_RECORD_CHARACTERS:
             raise too_long(row.where)
@@ -196,10 +206,14 @@ def make_record(texts: dict[str, str], row: Row, fields: Fields) -> Record:
         if fields.strip_html and role != "style":
             text = strings.strip_html(text)
         texts[role] = tidy(text)
+        if role == "source" and not fields.lead_sentences and ("\n" in text or "\r" in text):
+            source_lines = text if texts[role] else ""
     if fields.lead_sentences and "source" in texts:
         texts["source"] = strings.lead(texts["source"], fields.lead_sentences)
     source, target, style = (texts.get(role, "") for role in ROLES)
-    return Record(source, target, style_name(style), row.where, row.values)
+    return Record(
+        source, target, style_name(style), row.where, row.values, source_lines=source_lines
+    )
 
 
 def _text(value: Any, role: str, name: str, where: str) -> str:

@@ -36,6 +36,7 @@ def read_records(
     on_bad: Callable[[BadRecord], None] | None = None,
     skip_bad: bool = False,
     originals: list[bytes] | None = None,
+    style_column: str = "",
 ) -> Iterator[Record]:
     """Streams the records of files, folders and globs in order. A blank line gives a blank record.
 
@@ -49,11 +50,14 @@ def read_records(
         skip_bad: Instead, warn of each, and keep its place with a record that has an `error`.
         originals: Gains each workbook and Parquet file, as the very bytes that its records are
             read from. The file itself may have changed by the time that they are needed.
+        style_column: The style's column in the files that have it, unless `fields` names one.
     """
     found = files.expand(paths)
     if "source" in required:
         found = aligned.without_targets(found)
-    reader = _Reader(fields or Fields(), required, optional, on_bad, skip_bad, originals)
+    reader = _Reader(
+        fields or Fields(), required, optional, on_bad, skip_bad, originals, style_column
+    )
     records = (record for path in found for record in reader.records(path))
     if fields and fields.entity_tags:
         return tagging.tagged(records, tagging.load_tagger(fields.entity_tags))
@@ -78,9 +82,11 @@ class _Reader:
         on_bad: Callable[[BadRecord], None] | None,
         skip_bad: bool,
         originals: list[bytes] | None,
+        style_column: str,
     ) -> None:
         self._fields, self._required, self._optional = fields, required, optional
         self._on_bad, self._skip_bad, self._originals = on_bad, skip_bad, originals
+        self._style_column = style_column
 
     def records(self, path: str) -> Iterator[Record]:
         with files.open_bytes(path) as stream:
@@ -89,7 +95,8 @@ class _Reader:
                 rows = (_with_columns(row, shared) for row in rows)
             head = list(itertools.islice(rows, _SAMPLE_ROWS))
             sample = [row for row in head if isinstance(row, Row)]
-            picker = columns.Picker(self._fields, self._required, self._optional, sample)
+            fields = columns.with_style_column(self._fields, self._style_column, sample)
+            picker = columns.Picker(fields, self._required, self._optional, sample)
             pick = picker.pick if has_columns else self._by_role
             for row in itertools.chain(head, rows):
                 try:

@@ -56,6 +56,7 @@ class Record:
         fields: Everything that the record holds, as it was read.
         other_targets: More references for `evaluate`.
         error: Why the record could not be read, if it only keeps the place of one.
+        source_lines: The source before its white space was made single, if it had line ends.
     """
 
     source: str = ""
@@ -65,6 +66,20 @@ class Record:
     fields: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     other_targets: tuple[str, ...] = ()
     error: str = ""
+    source_lines: str = dataclasses.field(default="", compare=False, repr=False)
+
+    @property
+    def text(self) -> str:
+        """The source as a model is given it. Its line ends tell headings from the story."""
+        return self.source_lines or self.source
+
+    def as_pair(self, style: str) -> "Record":
+        """Gives only its texts and its place, in a style."""
+        return Record(self.source, self.target, style, self.where, source_lines=self.source_lines)
+
+    def rewritten(self, source: str, target: str) -> "Record":
+        """Gives the record with other texts."""
+        return dataclasses.replace(self, source=source, target=target, source_lines="")
 
     @property
     def blank(self) -> bool:

@@ -5,7 +5,6 @@ Tags are numbered in the lead's order, so a number gives away nothing of the hea
 """
 
 import collections
-import dataclasses
 import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -54,7 +53,7 @@ def tagged(records: Iterable[Record], tagger: Any) -> Iterator[Record]:
     docs = iter(tagger.pipe(texts, batch_size=128))
     for record, lead, headline in zip(records, docs, docs, strict=True):
         tags = _Tags()
-        yield dataclasses.replace(record, source=tags.apply(lead), target=tags.apply(headline))
+        yield record.rewritten(tags.apply(lead), tags.apply(headline))
 
 
 class _Tags:

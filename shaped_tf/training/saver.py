@@ -55,7 +55,7 @@ class ModelSaver:
         self.verdict: dict[str, Any] | None = None
         self._best_written: Written = []
         self._validator_has_best = False
-        reading = data.reading()
+        reading = data.reading().keeping_wrapping() if options.preset == "paper" else data.reading()
         if not MODEL_DIRECTORY.is_at(model_dir):
             card.write(model_dir)
         checkpoints.open_directory(model_dir)
