@@ -52,6 +52,7 @@ def add_style(
     check_empty()
     old, exemplars = directory.load(model_dir), Exemplars.read(model_dir)
     config, wording = old.model.config, wording_of(model_dir, old)
+    edits = directory.read_wording_edits(model_dir)
     titles, has_texts = [pair.target for pair in pairs], bool(pairs[0].source)
     with tempfile.TemporaryDirectory() as scratch:
         data = _prepare(model_dir, scratch, pairs, old, wording, options)
@@ -104,7 +105,7 @@ def add_style(
         storage.write_arrays(storage.join(folder, WEIGHTS), weights)
         directory.write_vocabulary(folder, old.vocabulary, old.known_words.joined(words))
         # More ordinary words would change what the old styles write.
-        directory.write_wording(folder, wording.joined(own_wording))
+        directory.write_wording(folder, wording.joined(own_wording), edits)
         old.reading.write(folder)
         numbers = np.full(len(features), len(config.styles), np.int32)
         Exemplars(*map(np.concatenate, zip(exemplars, (features, numbers), strict=True))).write(
@@ -172,7 +173,7 @@ def _write_start(
     directory.write_vocabulary(
         folder, old.vocabulary, old.known_words._replace(since=0 * old.known_words.since)
     )
-    directory.write_wording(folder, wording)
+    directory.write_wording(folder, wording, edits=None)
     old.reading.write(folder)
     train = data.stats["train"]
     summary = DataSummary(**{name: train[name] for name in ("pairs", "styles", "target_words")})

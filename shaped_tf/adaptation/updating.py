@@ -21,15 +21,18 @@ from shaped_tf.common import destination, storage
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.data.prepared import PreparedData
 from shaped_tf.inference import loading
-from shaped_tf.models import exemplars
+from shaped_tf.inference.probing import wording_of
+from shaped_tf.models import directory, exemplars
 from shaped_tf.models.card import CARD, MODEL_DIRECTORY, ModelCard
 from shaped_tf.models.config import ModelConfig
 from shaped_tf.preparation.config import PrepareOptions
 from shaped_tf.pretrained import ready
 from shaped_tf.records.readers import read_records
 from shaped_tf.records.record import Record
+from shaped_tf.text.wording_edits import Edits
 from shaped_tf.training.cluster import roles
 from shaped_tf.training.config import TrainOptions
+from shaped_tf.training.origin import learn_wording
 
 T = TypeVar("T")
 _SHARED_RATE = 0.003
@@ -72,11 +75,13 @@ def update(
         if not (data := data.with_styles(old.styles)).pairs("train"):
             raise ShapedError(f"{data_dir} has no pairs in the styles of {model_dir}.")
         planned = syllabus.plan(old, data, lessons, outdated, options)
+        edits = wording_edits(model_dir, data, outdated)
     if not any(planned.held_out.values()):
         raise ShapedError(f"{data_dir} has no validation pairs to compare the two models on.")
 
     with tempfile.TemporaryDirectory() as scratch:
         trained = _learn(model_dir, planned, scratch, options, started)
+        directory.write_wording(trained, wording_of(trained), edits)
         compared = comparison.compare(old, loading.load(trained), planned.held_out)
         logger.info("%s", compared.table())
         summary = {
@@ -112,6 +117,23 @@ def _old_pairs(data_dir: str, model_dir: str, card: ModelCard) -> Iterator[Prepa
     train, valid = (list(read_records(ready.pairs(split))) for split in ("train", "valid"))
     with tempfile.TemporaryDirectory() as scratch:
         yield scratch_data.prepare(model_dir, scratch, train, valid, PrepareOptions())
+
+
+def wording_edits(model_dir: str, data: PreparedData, outdated: Collection[str]) -> Edits:
+    """Finds what its user changed in a model's wording.
+
+    If the directory cannot tell, the wording is compared with what training learns from `data`.
+
+    Args:
+        outdated: The styles whose template is no longer that of `data`.
+    """
+    if (edits := directory.read_wording_edits(model_dir)) is not None:
+        return edits
+    pairs = {style: count for style, count in data.style_pairs("train").items() if count}
+    edits = Edits.between(learn_wording(data), wording_of(model_dir))
+    if not pairs.items() <= ModelCard.read(model_dir).data.styles.items():
+        edits = Edits(added=edits.added)  # What the model lacks of other data, nobody removed.
+    return edits.within(pairs.keys() - outdated)
 
 
 def _learn(

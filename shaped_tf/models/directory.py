@@ -16,11 +16,14 @@ from shaped_tf.reading.reader import Reading
 from shaped_tf.text.spelling import KnownWords
 from shaped_tf.text.vocabulary import Vocabulary
 from shaped_tf.text.wording import Wording
+from shaped_tf.text.wording_edits import Edits
 
 WORDS = "words.npz"
 WORDING = "wording.json"
+LEARNED_WORDING = "learned_wording.json"
 PARTS = (prepared.VOCABULARY, WORDS, WORDING, reader.FILE, WEIGHTS)
 """What a model needs beside its card in order to write as it was trained to."""
+_NO_EDITS = Edits()
 
 
 class Trained(NamedTuple):
@@ -112,8 +115,30 @@ def read_wording(directory: storage.PathLike) -> Wording | None:
     return wording_file.read(path) if storage.exists(path) else None
 
 
-def write_wording(directory: storage.PathLike, wording: Wording) -> None:
-    """Writes the words that the model may add to a text's."""
+def read_wording_edits(directory: storage.PathLike) -> Edits | None:
+    """Finds what its user has changed in the wording, or None if the directory cannot tell."""
+    wording = read_wording(directory)
+    if wording is None:
+        return _NO_EDITS
+    if not _has(directory, LEARNED_WORDING):
+        return None
+    return Edits.between(wording_file.read(storage.join(directory, LEARNED_WORDING)), wording)
+
+
+def write_wording(
+    directory: storage.PathLike, wording: Wording, edits: Edits | None = _NO_EDITS
+) -> None:
+    """Writes the words that the model may add to a text's, with its user's edits made.
+
+    Args:
+        edits: None if `wording` may hold edits that cannot be told from the rest.
+    """
+    learned_path = storage.join(directory, LEARNED_WORDING)
+    if edits is None:
+        storage.remove(learned_path)
+    else:
+        wording = edits.applied_to(wording)
+        wording_file.write(learned_path, edits.undone_in(wording))
     wording_file.write(storage.join(directory, WORDING), wording)
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import logging
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,6 +10,8 @@ import tensorflow as tf
 
 import shaped_tf
 from shaped_tf.common import storage
+from shaped_tf.common.errors import ShapedError
+from shaped_tf.decoding.config import DecodeOptions
 from shaped_tf.inference import versions
 from shaped_tf.inference.graph import Inference
 from shaped_tf.inference.probing import wording_of
@@ -17,6 +20,8 @@ from shaped_tf.serving import warmup
 from shaped_tf.serving.config import ExportOptions
 from shaped_tf.serving.quantization import QuantizedWeights
 from shaped_tf.serving.signatures import Signatures
+
+logger = logging.getLogger(__name__)
 
 
 def export(
@@ -30,7 +35,7 @@ def export(
     model, vocabulary, known_words = trained.model, trained.vocabulary, trained.known_words
     building.merge(model)
     card = trained.card
-    settings = card.decoding.replace(**decoding)
+    settings = choose_settings(card.decoding, decoding, export_dir)
     # By default `alternatives` gives all the headlines that the beam holds.
     offered = settings
     if settings.suggestions == 1:
@@ -71,3 +76,25 @@ def export(
         path = storage.join(export_dir, str(version))
         storage.publish(scratch, path, last=versions.GRAPH)
     return path
+
+
+def choose_settings(
+    defaults: DecodeOptions, given: Mapping[str, Any], export_dir: storage.PathLike
+) -> DecodeOptions:
+    """Gives the next version's settings. Unless `exclude` is given, the last one's bans stay."""
+    settings = defaults.replace(**given)
+    if "exclude" in given or not storage.isdir(export_dir):
+        return settings
+    last = versions.find_export(export_dir)
+    if not last or not storage.exists(storage.join(last, *versions.CARD)):
+        return settings
+    try:
+        bans = versions.read_card(last).decoding.exclude
+    except ShapedError as error:
+        raise ShapedError(
+            f"{error} So that version's bans cannot be kept. Give them as --exclude, "
+            "or --exclude= for none."
+        ) from error
+    if bans:
+        logger.info("Keeping the %d banned phrases of %s.", len(bans), last)
+    return settings.replace(exclude=(*settings.exclude, *bans))

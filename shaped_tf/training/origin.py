@@ -21,6 +21,7 @@ from shaped_tf.pretrained.checkpoint import Checkpoint as Pretrained
 from shaped_tf.records.record import name_key
 from shaped_tf.text.spelling import KnownWords
 from shaped_tf.text.wording import Wording, learn
+from shaped_tf.text.wording_edits import Edits
 from shaped_tf.training import checkpoints
 from shaped_tf.training.config import EXTENSIONS, TrainOptions, default_dropout
 from shaped_tf.training.learner import Learner
@@ -109,15 +110,17 @@ class Origin:
         stored = directory.read_wording(self.stored) if self.stored else None
         if stored and self.checkpoint:
             return stored
-        try:
-            sample = itertools.islice(pipeline.records(self.data, "train"), _WORDING_PAIRS)
-            found = learn([(record.source, record.target, record.style) for record in sample])
-        except tf.errors.DataLossError as error:
-            raise self.data.damage("train") from error
+        found = learn_wording(self.data)
         if self.stored and not self.checkpoint:
             # A style that these pairs lack keeps its fixed wording.
-            return wording_of(self.stored).joined(found)
+            joined = wording_of(self.stored).joined(found)
+            return self.wording_edits.applied_to(joined) if self.wording_edits else joined
         return found
+
+    @functools.cached_property
+    def wording_edits(self) -> Edits | None:
+        """What its user changed in the stored model's wording, if that is known."""
+        return directory.read_wording_edits(self.stored) if self.stored else Edits()
 
     def start(self, learner: Learner) -> None:
         """Sets the learner's weights, and its optimizer's state if there is one."""
@@ -133,6 +136,15 @@ class Origin:
             learner.model.start_from_counts(counts, writable)
         if learner.model.length_input:
             learner.model.length_input.characters.assign(self.data.vocabulary.characters)
+
+
+def learn_wording(data: PreparedData) -> Wording:
+    """Finds the wording of the training pairs. The same data always gives the same."""
+    try:
+        sample = itertools.islice(pipeline.records(data, "train"), _WORDING_PAIRS)
+        return learn([(record.source, record.target, record.style) for record in sample])
+    except tf.errors.DataLossError as error:
+        raise data.damage("train") from error
 
 
 def _only(data: PreparedData, style: str) -> PreparedData:

@@ -60,7 +60,7 @@ class ModelSaver:
             card.write(model_dir)
         checkpoints.open_directory(model_dir)
         directory.write_vocabulary(model_dir, data.vocabulary, words)
-        directory.write_wording(model_dir, wording)
+        directory.write_wording(model_dir, wording, origin.wording_edits)
         reading.write(model_dir)
         card.write(model_dir)  # Only now has a directory of an earlier format all of today's parts.
 
