@@ -7,7 +7,11 @@ import re
 import sys
 import tempfile
 
+from shaped_tf.common.errors import ShapedError
+
 _START_UP_NOTE = re.compile(rb"before absl::InitializeLog|oneDNN custom operations are on")
+_owner: int | None = None
+"""The id of the process that started TensorFlow."""
 
 
 def cores() -> int:
@@ -37,8 +41,21 @@ def configure() -> None:
     os.environ["KERAS_BACKEND"] = "tensorflow"
 
 
+def refuse_if_forked() -> None:
+    """Raises in a forked child, which would wait for ever on threads that only its parent has."""
+    if _owner not in (None, os.getpid()):
+        raise ShapedError(
+            "This process was forked after shaped_tf had started TensorFlow, which does not "
+            "survive a fork. Load the model only after the fork (in gunicorn, leave out "
+            "--preload), or start processes with multiprocessing's 'spawn'."
+        )
+
+
 def start_tensorflow() -> None:
     """Configures and imports TensorFlow, without the notes that no log level turns off."""
+    global _owner
+    refuse_if_forked()
+    _owner = os.getpid()
     configure()
     if "tensorflow" in sys.modules or os.environ["TF_CPP_MIN_LOG_LEVEL"] == "0" or not sys.stderr:
         return

@@ -55,6 +55,7 @@ def strings(texts: Sequence[str], rows: list[int]) -> tf.Tensor:
 
 def in_batches(run: Callable[[list[int]], list[T]], texts: list[str], size: int | None) -> list[T]:
     """Runs batches of leads of like length, one to a core, and restores the order."""
+    runtime.refuse_if_forked()
     if size is not None and size < 1:
         raise ShapedError(f"batch_size must be at least 1, not {size}.")
     order = sorted(range(len(texts)), key=lambda row: len(texts[row]))
