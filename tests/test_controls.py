@@ -190,6 +190,39 @@ def test_what_cannot_be_met_is_named_and_the_rest_is_met(headliner, lead):
     assert not has(result.headline, "museum")
 
 
+@SEARCHES
+@pytest.mark.parametrize("grounded", [True, False])
+def test_a_prefix_ends_on_a_whole_word(headliner, lead, search, grounded):
+    # Each is the beginning of what the model would write unasked.
+    prefixes = ["Zanfen", "Zanfenvik sell", "Zanfenvik sells museum for $4"]
+    results = headliner.generate([lead] * 3, "wire", prefix=prefixes, grounded=grounded, **search)
+    for prefix, result in zip(prefixes, results, strict=True):
+        assert re.match(rf"{re.escape(prefix)}(?!\w)", result.headline), result.headline
+        assert not result.unmet
+
+
+def test_a_prefix_that_ends_in_a_mark_runs_on(headliner, lead, written):
+    prefix = written["wire"].partition("42")[0]
+    assert headliner.generate(lead, "wire", prefix=prefix).headline == written["wire"]
+
+
+@pytest.mark.parametrize(
+    ("prefix", "headline", "is_kept"),
+    [
+        ("Wyden", "Wyden's plan", True),
+        ("Wyden", "Wyden-backed", True),
+        ("Wyden", "Wydens", False),
+        ("Caf", "Café", False),
+        ("Up 3", "Up 3, at last", True),
+        ("Up 3", "Up 3.5", False),
+        ("北京", "北京市", True),
+    ],
+)
+def test_what_may_follow_a_prefix(prefix, headline, is_kept):
+    written, opening = (Words.with_marks(tf.constant([[text]])) for text in (headline, prefix))
+    assert bool(written.start_with(opening)) == is_kept
+
+
 def test_a_phrase_that_only_just_fits_is_the_headline(headliner, lead):
     assert headliner.generate(lead, include=["Old Town"], max_chars=8).headline == "Old Town"
 

@@ -245,6 +245,10 @@ class _Searcher:
         )
         words = tf.where(free, words, tf.constant(FREE, tf.int64))
         ids = tf.gather(self._ids, pieces)
+        if self._rules.wishes:
+            by_beam = tf.reshape(ids, [self._batch, self._beams, -1])
+            alters = self._rules.alters_prefix(alive.draft.ids, by_beam)
+            costs = tf.where(tf.reshape(alters, tf.shape(ids)), IMPOSSIBLE, costs)
         return _Candidates(ids, log_probs + costs, lean, words, log_probs[:, :, 0, 0], whole)
 
     def _finish(

@@ -205,6 +205,8 @@ def _grounded(
     ranks += tf.where(ends, ending_cost[..., None], 0.0)
     if rules.wishes:
         ranks += rules.wishes.review(now.draft.ids, listed.token)[0]
+        alters_prefix = rules.alters_prefix(now.draft.ids, listed.token)
+        ranks = tf.where(alters_prefix, search.IMPOSSIBLE, ranks)
     best = tf.where(forced, 0, tf.argmax(ranks, 2, tf.int32))
     chosen, review = tf.nest.map_structure(
         lambda values: tf.gather(values, best, batch_dims=2), (listed, review)

@@ -8,8 +8,9 @@ import tensorflow as tf
 from shaped_tf.data.pipeline import lengths
 from shaped_tf.decoding.grounding import Grounding
 from shaped_tf.decoding.speller import Speller
-from shaped_tf.decoding.wishes import Wishes
+from shaped_tf.decoding.wishes import Wishes, extended
 from shaped_tf.text import tokens
+from shaped_tf.text.phrases import Words
 
 IMPOSSIBLE = -1e9
 TINY = 1e-30
@@ -132,6 +133,27 @@ class Constraints(NamedTuple):
     def prefix_length(self) -> tf.Tensor:
         """Counts each row's forced tokens, `[batch]`."""
         return lengths(self.prefix[:, : self.max_length])
+
+    def alters_prefix(self, drafts: tf.Tensor, ids: tf.Tensor) -> tf.Tensor:
+        """Tells which `[batch, beams, count]` tokens would change the prefix's last word.
+
+        "s" after "Wyden" would, and "'s" would not. Once a space follows the prefix, none can.
+        """
+        wishes = self.wishes
+        if wishes is None:
+            return tf.zeros(tf.shape(ids), tf.bool)
+        step, length = tf.shape(drafts)[2], self.prefix_length()[:, None]
+        is_after = tf.range(step) >= length[..., None]
+        is_parted = tf.reduce_any(is_after & lookup(self.tables.spaced, drafts), axis=2)
+        is_open = (length > 0) & (step >= length) & ~is_parted
+
+        def compare() -> tf.Tensor:
+            prefix = wishes.written(self.prefix[:, None, : self.max_length])
+            longer = Words.with_marks(wishes.written(extended(drafts, ids)))
+            kept = longer.start_with(Words.with_marks(prefix))
+            return is_open[..., None] & ~tf.reshape(kept, tf.shape(ids))
+
+        return tf.cond(tf.reduce_any(is_open), compare, lambda: tf.zeros(tf.shape(ids), tf.bool))
 
     def score(self, log_prob: tf.Tensor, length: tf.Tensor) -> tf.Tensor:
         """Applies the length penalty to `[batch, beams]` log-probabilities."""

@@ -79,7 +79,7 @@ class Wishes(NamedTuple):
 
         def read() -> tuple[tf.Tensor, tf.Tensor]:
             flat = tf.reshape(ids, [tf.shape(ids)[0], -1])
-            longer = tf.concat([tf.repeat(drafts, tf.shape(ids)[2], 1), flat[..., None]], axis=2)
+            longer = extended(drafts, ids)
             words = Words.with_marks(texts := self.written(longer))
             reuse = self.earlier.costs(tf.gather(self.tables.pieces, flat))
             costs = tf.where(tf.gather(self.tables.starts_claim, flat), -reuse, 0.0)
@@ -88,3 +88,9 @@ class Wishes(NamedTuple):
             return tf.reshape(costs, tf.shape(ids)), tf.reshape(progress, tf.shape(ids))
 
         return tf.cond(self.apply, read, lambda: (tf.zeros(tf.shape(ids)), tf.zeros_like(ids)))
+
+
+def extended(drafts: tf.Tensor, ids: tf.Tensor) -> tf.Tensor:
+    """Adds each of `[batch, beams, count]` tokens to its draft: `[batch, beams * count, any]`."""
+    flat = tf.reshape(ids, [tf.shape(ids)[0], -1, 1])
+    return tf.concat([tf.repeat(drafts, tf.shape(ids)[2], 1), flat], axis=2)

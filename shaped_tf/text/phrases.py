@@ -63,6 +63,12 @@ class Words(NamedTuple):
         found = tf.reduce_any(runs[:, :, None] == keys[:, None, :, None, None], axis=[3, 4])
         return ~found & (keys > 0)[:, None]
 
+    def start_with(self, opening: "Words") -> tf.Tensor:
+        """Tells which of `[batch, any]` texts start with all the words of a `[batch, 1]` one."""
+        width = tf.shape(opening.hashes)[2]
+        first = tf.pad(self.hashes, [[0, 0], [0, 0], [0, width]])[:, :, :width]
+        return tf.reduce_all((first == opening.hashes) | (opening.hashes == 0), axis=2)
+
     def key(self) -> tf.Tensor:
         """Gives each whole text's key among `runs`, or 0 if it has no word."""
         hashes = self.hashes[..., :_LONGEST]
