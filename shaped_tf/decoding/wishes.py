@@ -62,7 +62,9 @@ class Wishes(NamedTuple):
             return may_end, self.required.next_tokens(drafts, lacking)
 
         def skip() -> tuple[tf.Tensor, tf.Tensor]:
-            return tf.ones(tf.shape(drafts)[:2], tf.bool), drafts[:, :, :0]
+            batch, beams, _ = tf.unstack(tf.shape(drafts), 3)
+            phrases = tf.shape(self.required.keys)[1]  # One that does not fit leaves an empty one.
+            return tf.ones([batch, beams], tf.bool), tf.zeros([batch, beams, phrases], tf.int32)
 
         return tf.cond(self.apply, read, skip)
 
