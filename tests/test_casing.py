@@ -6,6 +6,8 @@ import tensorflow as tf
 from shaped_tf import api, synthetic
 from shaped_tf.data import pipeline
 from shaped_tf.data.prepared import PreparedData
+from shaped_tf.preparation import cases
+from shaped_tf.preparation.spool import Pair
 from shaped_tf.text import casing
 from shaped_tf.text.casing import AS_WRITTEN, SENTENCE, TITLE
 from tests import t5_reference
@@ -38,6 +40,9 @@ def restyled(headline, case, typed=""):
         (AS_WRITTEN, "IPAD CUTS UNEMPLOYMENT", "IPAD CUTS UNEMPLOYMENT"),
         (AS_WRITTEN, "ipad cuts unemployment", "ipad cuts unemployment"),
         ("", "IPad cuts UnempLoyment", "IPad cuts UnempLoyment"),
+        (TITLE, "the months-long fight for iOS's maker", "The Months-Long Fight for iOS's Maker"),
+        (TITLE, "city: a 'new deal' at a.org, $2bn", "City: A 'New Deal' at a.org, $2bn"),
+        (TITLE, "école in", "École In"),
         (TITLE, "", ""),
     ],
 )
@@ -69,9 +74,22 @@ def test_title_case_comes_off_all_but_names():
     assert found.numpy()[0] == b"Tamvik backs a drug, Kent Police say: Unemployment cut in Zanfen"
 
 
+def test_a_styles_case_is_found_from_its_titles():
+    text = b"Norpel has shut the pier over cracks that engineers found."
+    titles = {
+        "titled": [b"Norpel Shuts the Pier over Cracks that Engineers Found"] * 6,
+        "plain": [b"Norpel shuts pier over cracks"] * 6,
+        "mixed": [b"Norpel Shuts Pier", b"Norpel shuts pier"] * 3,
+        "packages": [b"norpel-pier has cracks"] * 6,
+        "few": [b"Norpel Shuts Pier"] * 2,
+    }
+    pairs = [Pair(text, title, b"", n) for n, own in enumerate(titles.values()) for title in own]
+    assert cases.learn(pairs, [*titles], False) == {"titled": TITLE, "plain": SENTENCE}
+
+
 def test_a_model_and_its_export_hold_each_styles_case(headliner, export_dir):
-    cases = {"broadsheet": TITLE, "tabloid": SENTENCE, "wire": SENTENCE}
-    assert headliner.model_card.config.cases == cases
+    wanted = {"broadsheet": TITLE, "tabloid": SENTENCE, "wire": SENTENCE}
+    assert headliner.model_card.config.cases == wanted
     lead = (
         "The city of eZanfen will sell its museum for $42 million, mayor McKinbar said on Friday."
     )
@@ -95,7 +113,8 @@ def test_a_pretrained_model_learns_sentence_case_and_writes_title_case(tmp_path,
     api.train(tmp_path / "data", tmp_path / "model", pretrained=checkpoint, max_steps=1, **sizes)
     model = api.load(tmp_path / "model")
     headline = model.generate(lead, "broadsheet", min_length=8, grounded=False).headline
-    assert headline == casing.title_case(tf.constant(headline)).numpy().decode() != headline.lower()
+    assert headline != headline.lower()
+    assert casing.is_title_case(tf.constant([headline]))[0]
     titled, plain = "In Zanfenvik, the Museum", "In Zanfenvik, the museum"
     assert model.score(lead, titled, "broadsheet") == model.score(lead, plain, "broadsheet")
     assert model.score(lead, titled, "wire") != model.score(lead, plain, "wire")

@@ -5,12 +5,11 @@ import re
 
 import numpy as np
 import pytest
-import tensorflow as tf
 
 from shaped_tf import ShapedError, api
 from shaped_tf.adaptation import borrowing, noising, pairs
 from shaped_tf.records.record import Fields, Record
-from shaped_tf.text import casing, wording
+from shaped_tf.text import wording
 
 SOUNDS = itertools.product("bdfglmnprst", "aeiou", "bd")
 PROSE = [
@@ -63,18 +62,6 @@ def test_a_role_is_in_the_made_up_text_and_not_in_the_title_to_learn():
     made = noising.Noiser(titles, [], 0).pairs([Record(target=title) for title in titles], 30)
     assert made[3].target == "Disney+ Tool3 - XSS"
     assert all(re.search(r" admin\b(?!\+)", record.source) for record in made)
-
-
-def test_title_case_leaves_names_addresses_and_minor_words():
-    cases = {
-        "the months-long fight for iPhone's maker": "The Months-Long Fight for iPhone's Maker",
-        "city: a 'new deal' at example.org, $2bn": "City: A 'New Deal' at example.org, $2bn",
-        "école in": "École In",
-        "": "",
-    }
-    assert [s.decode() for s in casing.title_case(tf.constant([*cases])).numpy()] == [
-        *cases.values()
-    ]
 
 
 def test_a_gain_that_may_be_chance_counts_only_after_many_pairs():

@@ -26,14 +26,13 @@ def learn(pairs: Sequence[Pair], styles: Sequence[str], pretrained: bool) -> dic
     matches = tf.strings.regex_full_match
     is_telling = matches(titles, r".*\pL.* .*\p{Ll}.*").numpy()
     opens_low = matches(titles, r"\p{Ll}+(?:[^\pL].*)?").numpy()
-    in_title_case = (casing.title_case(titles) == titles).numpy()
+    in_title_case = casing.is_title_case(titles).numpy()
     in_sentence_case = ~casing.has_needless_capital(titles, texts).numpy()
     numbers, cases = np.array([pair.style for pair in pairs]), {}
     for number, style in enumerate(styles):
         own = is_telling & (numbers == number)
-        if own.sum() < _LEAST_TITLES or opens_low[own].sum() > max(
-            _LOWER_CASE_OPENINGS * own.sum(), 1
-        ):
+        opens_with_names = opens_low[own].sum() > max(_LOWER_CASE_OPENINGS * own.sum(), 1)
+        if own.sum() < _LEAST_TITLES or opens_with_names:
             continue
         share = in_title_case[own].mean()
         if share >= _NEARLY_ALL or (pretrained and share > _MOST):

@@ -88,7 +88,8 @@ def prepare(
         sample = survey.sample(spool, ~spool.index().valid, options.seed)
         if options.rewrites:
             reading = reading or Reading(style_field=options.style_field)
-        unwrap = unwrap and preset != "paper"
+        if preset == "paper":
+            unwrap, known_cases = False, dict.fromkeys(screen.styles, "")
         reading, repeated = reading or survey.decide(sample, options, unwrap), 0
         if not options.rewrites or spool.has_long():
             raw, spool = spool, Spool(stack.enter_context(tempfile.TemporaryFile()))

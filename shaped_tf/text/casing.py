@@ -176,11 +176,12 @@ def restyle(
     return tf.reshape(cased.joined(tf.size(headlines)), tf.shape(headlines))
 
 
-def title_case(texts: tf.Tensor) -> tf.Tensor:
-    """Capitalises the plain words of clean texts, but not the minor ones inside a phrase."""
-    words = Words.of(tf.reshape(texts, [-1]))
-    cased = _capitalized(words, _are_major(words))
-    return tf.reshape(cased.joined(tf.size(texts)), tf.shape(texts))
+def is_title_case(titles: tf.Tensor) -> tf.Tensor:
+    """Tells which `[batch]` titles are in Title Case. Houses differ on words such as "over"."""
+    words = Words.of(titles)
+    is_optional = words.matches(any_of((*english.LINKS, *english.PREPOSITIONS)))
+    lacks_capital = _are_major(words) & words.matches(_PLAIN) & (words.are_first() | ~is_optional)
+    return Units(words.strings, words.rows).tally(lacks_capital, tf.size(titles)) == 0
 
 
 def sentence_case(titles: tf.Tensor, texts: tf.Tensor, is_ordinary: IsOrdinary) -> tf.Tensor:

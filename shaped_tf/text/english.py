@@ -44,6 +44,10 @@ REPORTS_SPEECH = rf"(?is:.*\b(?:{'|'.join(_SPEECH)}).*)"
 RELATIONS = _words("of in on at to for from by with as than into onto via amid after over about")
 """They say how a phrase bears on what stands before it."""
 
+PREPOSITIONS = RELATIONS + _words(
+    "across against among before between during off out per through under up upon vs within without"
+)
+
 CLAUSE_STARTS = _words(
     "and but or after before as when while since because that which who whose where if although "
     "though despite until following amid says say said"
