@@ -72,11 +72,28 @@ def test_a_real_one_accepts_a_paraphrase_and_rejects_its_opposite(headliner):
 
 
 @pytest.mark.system
-def test_pickled_weights_are_refused(tmp_path):
-    import transformers
+@pytest.mark.parametrize("on_hub", [False, True])
+@pytest.mark.parametrize("pointer", [{}, {"transformers_weights": "adapter_model.bin"}], ids=str)
+def test_pickled_weights_are_refused_and_nobody_is_asked_to_convert_them(
+    tmp_path, monkeypatch, on_hub, pointer
+):
+    import torch
+    from huggingface_hub import constants
+    from transformers import modeling_utils
 
-    transformers.AutoTokenizer.from_pretrained(NAME).save_pretrained(tmp_path)
-    transformers.AutoConfig.from_pretrained(NAME).save_pretrained(tmp_path)
-    (tmp_path / "pytorch_model.bin").write_bytes(b"not to be opened")
-    with pytest.raises(ShapedError, match=r"Cannot load the verifier .*model\.safetensors"):
-        verifier.Verifier(str(tmp_path))
+    # The hub is its cache alone, but Transformers takes itself to be connected.
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(modeling_utils, "is_offline_mode", lambda: False)
+    monkeypatch.delenv("DISABLE_SAFETENSORS_CONVERSION", raising=False)
+    for module, name in ((modeling_utils, "auto_conversion"), (torch, "load")):
+        monkeypatch.setattr(module, name, lambda *_, name=name, **__: pytest.fail(name))
+    repository, commit = tmp_path / "models--some--nli", "a" * 40
+    (repository / "refs").mkdir(parents=True)
+    (repository / "refs/main").write_text(commit)
+    (folder := repository / "snapshots" / commit).mkdir(parents=True)
+    (folder / "config.json").write_text(json.dumps({"model_type": "bert", **pointer}))
+    for file in ("pytorch_model.bin", "adapter_model.bin"):
+        (folder / file).write_bytes(b"not to be opened")
+    with pytest.raises(ShapedError, match=r"Cannot load the verifier .* named model\.safetensors"):
+        verifier.Verifier("some/nli" if on_hub else str(folder))

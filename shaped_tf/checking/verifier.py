@@ -1,6 +1,7 @@
 """A pretrained entailment model as a second opinion. Only safetensors weights are read."""
 
 import functools
+import os
 import re
 from collections.abc import Sequence
 
@@ -30,12 +31,13 @@ class Verifier:
             import transformers
         transformers.utils.logging.disable_progress_bar()
         try:
-            self._tokenizer = transformers.AutoTokenizer.from_pretrained(
-                name, trust_remote_code=False
-            )
+            pinned = {"revision": _commit(name), "trust_remote_code": False}
+            config = transformers.AutoConfig.from_pretrained(name, **pinned)
+            vars(config).pop("transformers_weights", None)  # It may name a pickled file.
             self._model = transformers.AutoModelForSequenceClassification.from_pretrained(
-                name, use_safetensors=True, trust_remote_code=False
+                name, config=config, use_safetensors=True, **pinned
             ).eval()
+            self._tokenizer = transformers.AutoTokenizer.from_pretrained(name, **pinned)
         except Exception as error:  # The hub, its HTTP client and each model have their own.
             reason = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
             raise ShapedError(
@@ -85,6 +87,19 @@ class Verifier:
         )
         with torch.inference_mode():
             return self._model(**inputs).logits.float().softmax(-1)[:, self._entailment].numpy()
+
+
+def _commit(name: str) -> str | None:
+    """Gives the commit that a hub model is at, or None for a folder.
+
+    Asked for a main branch that has no safetensors, Transformers has a public service convert the
+    weights, and loads them from its unmerged pull request. Asked for a commit, it refuses.
+    """
+    if os.path.isdir(name):
+        return None
+    import huggingface_hub
+
+    return os.path.basename(os.path.dirname(huggingface_hub.hf_hub_download(name, "config.json")))
 
 
 @functools.lru_cache(maxsize=1)
