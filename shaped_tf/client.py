@@ -1,6 +1,8 @@
 """A REST client for TF Serving or `shaped_tf.serve`. It needs only the standard library."""
 
 import json
+import logging
+import re
 import urllib.error
 import urllib.parse
 import urllib.request
@@ -11,6 +13,12 @@ from shaped_tf.common.errors import ShapedError
 
 Row = dict[str, Any]
 _ROWS_PER_REQUEST = 32
+_BLEND_WEIGHT = re.compile(r"= ?[0-9.]+ ?(?:,|$)")
+_BY_HEADLINE = (
+    *("headlines", "found", "scores", "confidence", "unsupported"),
+    *("headline_tokens", "attention"),
+)
+logger = logging.getLogger(__name__)
 
 
 class ServerError(ShapedError):
@@ -50,6 +58,7 @@ class Client:
         if label is not None:
             self._url += f"/labels/{urllib.parse.quote(label)}"
         self._timeout, self._token = timeout, token
+        self._checked_styles = {""}
 
     @overload
     def generate(self, text: str, style: str = "", max_chars: int = 0, prefix: str = "") -> Row: ...  # type: ignore[overload-overlap]
@@ -62,7 +71,10 @@ class Client:
     def generate(
         self, text: str | Sequence[str], style: str = "", max_chars: int = 0, prefix: str = ""
     ) -> Row | list[Row]:
-        """Gives `headline`, `confidence` and the other outputs. No style means the mixture."""
+        """Gives `headline`, `confidence` and the other outputs. No style means the mixture.
+
+        So does an unknown one, with a warning.
+        """
         if max_chars or prefix:
             return self._each("constrained", text, style=style, max_chars=max_chars, prefix=prefix)
         return self._each("styled", text, style=style)
@@ -144,9 +156,23 @@ class Client:
     def _each(self, signature: str, text: str | Sequence[str], **others: Any) -> Any:
         texts = [text] if isinstance(text, str) else text
         rows = self.predict(signature, [{"text": lead, **others} for lead in texts])
-        for row in rows:
-            row |= {name: _unpadded(row[name]) for name in ("unsupported", "unmet") if name in row}
+        if rows and others.get("style") and not rows[0].get("style_used"):
+            self._warn_if_unknown(others["style"])
+        rows = [_unpadded(row) for row in rows]
         return rows[0] if isinstance(text, str) else rows
+
+    def _warn_if_unknown(self, style: str) -> None:
+        """Asks the server about each new name in a style or a blend, since it does the matching."""
+        names = [name.strip() for name in _BLEND_WEIGHT.split(style)]
+        outcome = "using the mixture" if len(names) == 1 else "leaving it out of the blend"
+        for name in names:
+            if name in self._checked_styles:
+                continue
+            (row,) = self.predict("styled", [{"text": "", "style": name}])
+            self._checked_styles.add(name)
+            if not row["style_used"]:
+                known = ", ".join(self.styles())
+                logger.warning("Unknown style %r: %s. The model knows %s.", name, outcome, known)
 
     def _call(self, suffix: str, body: Row | None = None) -> Row:
         data = None if body is None else json.dumps(body).encode()
@@ -174,5 +200,26 @@ def _lines(phrases: Sequence[str]) -> str:
     return phrases if isinstance(phrases, str) else "".join(f"{phrase}\n" for phrase in phrases)
 
 
-def _unpadded(values: list[Any]) -> list[Any]:
-    return [_unpadded(value) if isinstance(value, list) else value for value in values if value]
+def _unpadded(row: Row) -> Row:
+    """Takes out what only fills a row to the shape of its batch."""
+    row = row | {name: _filled(row[name]) for name in ("unsupported", "unmet") if name in row}
+    if "found" not in row:
+        return row
+    ranks = [rank for rank, is_found in enumerate(row["found"]) if is_found]
+    row |= {name: [row[name][rank] for rank in ranks] for name in _BY_HEADLINE if name in row}
+    source = _without_empty_end(row["source_tokens"])
+    headlines = [_without_empty_end(tokens) for tokens in row["headline_tokens"]]
+    attention = [
+        [weights[: len(source)] for weights in steps[: len(tokens)]]
+        for tokens, steps in zip(headlines, row["attention"], strict=True)
+    ]
+    return row | {"source_tokens": source, "headline_tokens": headlines, "attention": attention}
+
+
+def _filled(values: list[Any]) -> list[Any]:
+    return [_filled(value) if isinstance(value, list) else value for value in values if value]
+
+
+def _without_empty_end(tokens: list[str]) -> list[str]:
+    length = max((place for place, token in enumerate(tokens, 1) if token), default=0)
+    return tokens[:length]

@@ -132,6 +132,9 @@ def test_the_client(url, lead, written):
     assert len(client.generate(lead, "wire", max_chars=20)["headline"]) <= 20
     assert client.blend(lead, {"tabloid": 1})["headline"] == written["tabloid"]
     assert client.alternatives(lead, "wire")["headlines"][0] == written["wire"]
+    suggested = client.suggest(lead, "wire", suggestions=5, max_chars=12)
+    assert all(suggested["found"])
+    assert ["".join(t).strip() for t in suggested["headline_tokens"]] == suggested["headlines"]
     assert client.score(lead, written["wire"], "wire") > client.score(
         lead, written["wire"], "tabloid"
     )
