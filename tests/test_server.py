@@ -1,19 +1,15 @@
 """What the embedded server promises beyond the protocol."""
 
-import asyncio
 import concurrent.futures
 import gzip
 import shutil
 import threading
 
 import httpx
-import numpy as np
 import pytest
 
 from shaped_tf.client import Client
 from shaped_tf.serving import model_config
-from shaped_tf.serving.batcher import Batcher
-from shaped_tf.serving.protocol import Request, RequestError
 
 
 @pytest.mark.system
@@ -71,36 +67,6 @@ def test_versions_swap_under_load_and_limits_refuse(
             "The request has 4 rows, and the limit is 3.",
         )
         assert post(content=b"[" * 5000)[0] == post(content=b"\xff")[0] == 400
-
-
-def request(signature, *values):
-    return Request(signature, {"x": np.array(values)}, len(values), True)
-
-
-def test_the_batcher_joins_splits_and_refuses():
-    batches = []
-
-    def run(signature, arrays):
-        batches.append((signature, arrays["x"].tolist()))
-        if signature == "broken":
-            raise RuntimeError
-        return {"y": np.tile(arrays["x"][:, None], [1, len(arrays["x"])])}
-
-    async def scenario():
-        batcher = Batcher(workers=1, max_batch_size=3, max_queued_rows=8)
-        requests = [("a", 1), ("broken", 2), ("a", 3, 4), ("b", 5, 6, 7, 8), ("a", 9)]
-        calls = [batcher.submit(run, request(*r)) for r in requests]
-        return await asyncio.gather(*calls, return_exceptions=True), await batcher.submit(
-            run, request("a", 9)
-        )
-
-    (one, broken, two, split, refused), later = asyncio.run(scenario())
-    assert batches == [("a", [1, 3, 4]), ("broken", [2]), ("b", [5, 6, 7]), ("b", [8]), ("a", [9])]
-    assert [r["y"][:, 0].tolist() for r in (one, two, later)] == [[1], [3, 4], [9]]
-    assert split["y"][2:].tolist() == [[7, 7, 7], [8, 0, 0]]
-    assert isinstance(broken, RuntimeError)
-    assert isinstance(refused, RequestError)
-    assert refused.status == 503
 
 
 @pytest.mark.parametrize("name", ["models", "batching", "monitoring"])

@@ -154,7 +154,8 @@ class _Handlers:
             parsed = protocol.parse(body, servable.inputs, self._most_rows)
             outputs = await _while_connected(request, self._batcher.submit(servable.run, parsed))
         self._metrics.wrote(name, servable.version, outputs)
-        return Response(protocol.render(outputs, parsed.row_format), media_type="application/json")
+        answer = await asyncio.to_thread(protocol.render, outputs, parsed.row_format)
+        return Response(answer, media_type="application/json")
 
     def _status(self, name: str, version: int | None) -> Response:
         manager = self._models.managers.get(name)

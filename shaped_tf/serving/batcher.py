@@ -1,73 +1,129 @@
-"""Running concurrent requests together."""
+"""Sharing the model's time fairly between requests, and running small ones together.
+
+A small request joins others in a batch. A large one runs in slices, which are sized to take about a
+second. Each free worker turns to the request that has had the least of its share of the time.
+"""
 
 import asyncio
-import collections
 import concurrent.futures
 import dataclasses
+import math
+import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
+from shaped_tf.serving import memory
 from shaped_tf.serving.protocol import Arrays, Request, RequestError
 
 Run = Callable[[str, Arrays], Arrays]
 _GATHER_SECONDS = 0.003
+_SMALL_ROWS = 4
+"""The most rows in a small request, and the size of a large one's first and smallest slices."""
+_SLICE_SECONDS = 1.0
+_SECONDS_BEFORE_RELEASE = 5.0
+"""After this much work, memory goes back to the system when the server is next idle."""
 
 
 @dataclasses.dataclass(eq=False)
 class _Job:
+    """A request that has not been answered yet.
+
+    Attributes:
+        used_seconds: The model's time that it has had, counted from the fair share at its arrival.
+        slice_rows: How many of its rows run at once.
+        next_row: The first row that has not started.
+        running: How many of its slices are running.
+        has_company: Whether there has been another request at any time since it arrived.
+        outputs: The outputs of each finished slice, by its first row.
+    """
+
     run: Run
-    signature: str
-    arrays: Arrays
-    rows: int
+    request: Request
     result: asyncio.Future[Arrays]
+    used_seconds: float
+    slice_rows: int
+    next_row: int = 0
+    running: int = 0
+    has_company: bool = False
+    outputs: dict[int, Arrays] = dataclasses.field(default_factory=dict)
+
+    @property
+    def queued_rows(self) -> int:
+        return self.request.rows - self.next_row
+
+    def can_join(self, other: "_Job") -> bool:
+        return (self.run, self.request.signature) == (other.run, other.request.signature)
+
+    def take(self, most_rows: int) -> "_Slice":
+        part = _Slice(self, self.next_row, min(most_rows, self.queued_rows))
+        self.next_row += part.rows
+        self.running += 1
+        return part
+
+
+class _Slice(NamedTuple):
+    job: _Job
+    first_row: int
+    rows: int
 
 
 class Batcher:
-    """Queues requests, and gives each free worker the oldest with those that can join it.
+    """Queues requests, and gives their rows to workers.
 
     All methods run on the event loop. Only the model runs on other threads.
+
+    Args:
+        clock: What measures the model's time, in seconds.
     """
 
-    def __init__(self, workers: int, max_batch_size: int, max_queued_rows: int) -> None:
+    def __init__(
+        self,
+        workers: int,
+        max_batch_size: int,
+        max_queued_rows: int,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
         self._max_batch_size, self._max_queued_rows = max_batch_size, max_queued_rows
-        self._workers = workers
+        self._small_rows = min(_SMALL_ROWS, max_batch_size)
+        self._workers, self._clock = workers, clock
         self._threads = concurrent.futures.ThreadPoolExecutor(workers)
         self._tasks: set[asyncio.Task[None]] = set()
-        self._queue: collections.deque[_Job] = collections.deque()
-        self.queued_rows = self.running_rows = self._active = 0
+        self._jobs: list[_Job] = []
+        self._fair_seconds = 0.0  # What a request that had always been here would be due.
+        self._seconds_since_release = 0.0
+        self.running_rows = self._active = 0
+
+    @property
+    def queued_rows(self) -> int:
+        """The rows that have not started."""
+        return sum(job.queued_rows for job in self._jobs)
 
     async def submit(self, run: Run, request: Request) -> Arrays:
         """Gives a request's outputs, or refuses at once if the queue is full.
 
-        If it is cancelled, the rows that have not started never run.
+        If it is cancelled, or a slice fails, the rows that have not started never run.
         """
         if self.queued_rows + request.rows > self._max_queued_rows:
             raise RequestError(
                 f"The queue is full ({self._max_queued_rows} rows). Retry later.", 503
             )
-        loop, size = asyncio.get_running_loop(), self._max_batch_size
-        results = []
-        for start in range(0, request.rows, size):
-            arrays = {key: values[start : start + size] for key, values in request.arrays.items()}
-            rows = min(size, request.rows - start)
-            results.append(loop.create_future())
-            self._queue.append(_Job(run, request.signature, arrays, rows, results[-1]))
-            self.queued_rows += rows
-            if self._active < self._workers:
-                self._active += 1
-                self._tasks.add(task := asyncio.create_task(self._work()))
-                task.add_done_callback(self._tasks.discard)
+        result = asyncio.get_running_loop().create_future()
+        job = _Job(run, request, result, self._fair_seconds, self._small_rows)
+        if self._jobs:
+            # Of three or more, the earlier ones have been marked already.
+            job.has_company = self._jobs[0].has_company = True
+        self._jobs.append(job)
+        slices = math.ceil(request.rows / job.slice_rows)
+        for _ in range(min(slices, self._workers - self._active)):
+            self._active += 1
+            self._tasks.add(task := asyncio.create_task(self._work()))
+            task.add_done_callback(self._tasks.discard)
         try:
-            return _joined(await asyncio.gather(*results))
-        except BaseException:
-            self._remove([job for job in self._queue if job.result in results])
-            raise
-
-    def _remove(self, jobs: list[_Job]) -> None:
-        for job in jobs:
-            self._queue.remove(job)
-            self.queued_rows -= job.rows
+            return await result
+        finally:
+            self._jobs.remove(job)
 
     async def _work(self) -> None:
         clock = asyncio.get_running_loop().time
@@ -75,47 +131,92 @@ class Batcher:
         try:
             while True:
                 deadline = clock() + patience
-                while self.queued_rows < expected and clock() < deadline:
+                while self._rows_of_small_requests() < expected and clock() < deadline:
                     await asyncio.sleep(0.001)
-                if not self._queue:
-                    return
-                batch, started = self._take(), clock()
+                if not (batch := self._take()):
+                    break
+                started = clock()
                 await self._run(batch)
                 # Clients that were just answered are about to ask again, and are worth a short
                 # wait: every batch has a fixed cost.
-                expected = sum(job.rows for job in batch)
+                expected = sum(part.rows for part in batch if self._is_small(part.job))
                 patience = max((clock() - started) / 10, _GATHER_SECONDS)
         finally:
             self._active -= 1
+        if not self._active and self._seconds_since_release > _SECONDS_BEFORE_RELEASE:
+            self._seconds_since_release = 0.0
+            await asyncio.to_thread(memory.release)
 
-    def _take(self) -> list[_Job]:
-        """Takes no more than one worker's share of all the rows, so that none is left idle."""
-        share = -(-(self.queued_rows + self.running_rows) // self._workers)
-        first = self._queue[0]
-        batch, room = [first], min(share, self._max_batch_size) - first.rows
-        for job in list(self._queue)[1:]:
-            if (job.run, job.signature) == (first.run, first.signature) and job.rows <= room:
-                batch.append(job)
-                room -= job.rows
-        self._remove(batch)
+    def _is_small(self, job: _Job) -> bool:
+        return job.request.rows <= self._small_rows
+
+    def _rows_of_small_requests(self) -> int:
+        return sum(job.queued_rows for job in self._jobs if self._is_small(job))
+
+    def _may_run(self, job: _Job) -> bool:
+        """A request has all the workers only while it has the server to itself."""
+        most = max(self._workers - 1, 1) if job.has_company else self._workers
+        return job.queued_rows > 0 and job.running < most and not job.result.done()
+
+    def _take(self) -> list[_Slice]:
+        """Gives the next batch, which is empty if there is nothing to run."""
+        waiting = sorted(filter(self._may_run, self._jobs), key=lambda job: job.used_seconds)
+        if not waiting:
+            return []
+        first, *others = waiting
+        if not self._is_small(first):
+            return [first.take(first.slice_rows)]
+        # One worker's share of all the small requests' rows, so that no worker is left idle.
+        rows = sum(job.request.rows for job in self._jobs if self._is_small(job))
+        room = min(math.ceil(rows / self._workers), self._max_batch_size) - first.queued_rows
+        batch = [first.take(first.queued_rows)]
+        for job in others:
+            if self._is_small(job) and job.can_join(first) and job.queued_rows <= room:
+                room -= job.queued_rows
+                batch.append(job.take(job.queued_rows))
         return batch
 
-    async def _run(self, batch: list[_Job]) -> None:
-        arrays, rows = _joined([job.arrays for job in batch]), sum(job.rows for job in batch)
-        loop = asyncio.get_running_loop()
+    async def _run(self, batch: list[_Slice]) -> None:
+        first, rows = batch[0].job, sum(part.rows for part in batch)
+        inputs = _joined([_rows(job.request.arrays, start, count) for job, start, count in batch])
+        loop, started = asyncio.get_running_loop(), self._clock()
         self.running_rows += rows
-        ran = loop.run_in_executor(self._threads, batch[0].run, batch[0].signature, arrays)
+        ran = loop.run_in_executor(self._threads, first.run, first.request.signature, inputs)
         await asyncio.wait([ran])
         self.running_rows -= rows
-        start = 0
-        for job in batch:
-            part = slice(start, start := start + job.rows)
-            if job.result.cancelled():
-                continue
-            if error := ran.exception():
-                job.result.set_exception(error)
-            else:
-                job.result.set_result({key: values[part] for key, values in ran.result().items()})
+        self._charge(batch, rows, self._clock() - started)
+        start, error = 0, ran.exception()
+        for part in batch:
+            part.job.running -= 1
+            if error is None:
+                _deliver(part, _rows(ran.result(), start, part.rows))
+            elif not part.job.result.done():
+                part.job.result.set_exception(error)
+            start += part.rows
+
+    def _charge(self, batch: list[_Slice], rows: int, seconds: float) -> None:
+        """Counts a batch's time against its requests, and sizes their next slices by it."""
+        fitting = int(rows * _SLICE_SECONDS / seconds) if seconds else self._max_batch_size
+        for part in batch:
+            part.job.used_seconds += seconds * part.rows / rows
+            part.job.slice_rows = min(max(fitting, self._small_rows), self._max_batch_size)
+        self._seconds_since_release += seconds
+        self._fair_seconds += seconds / max(len(self._jobs), 1)
+        # A newcomer is owed nothing for the time before it came.
+        least = min((job.used_seconds for job in self._jobs), default=0.0)
+        self._fair_seconds = max(self._fair_seconds, least)
+
+
+def _deliver(part: _Slice, outputs: Arrays) -> None:
+    """Keeps a slice's outputs, and answers the request if they were the last."""
+    job = part.job
+    job.outputs[part.first_row] = outputs
+    if not (job.queued_rows or job.running or job.result.done()):
+        job.result.set_result(_joined([job.outputs[row] for row in sorted(job.outputs)]))
+
+
+def _rows(arrays: Arrays, start: int, count: int) -> Arrays:
+    return {key: values[start : start + count] for key, values in arrays.items()}
 
 
 def _joined(parts: list[Arrays]) -> Arrays:

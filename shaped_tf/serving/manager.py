@@ -1,7 +1,5 @@
 """Following a base path: serving the versions that are asked for, and that work."""
 
-import contextlib
-import ctypes
 import gc
 import logging
 from typing import Any
@@ -10,6 +8,7 @@ from shaped_tf.common import storage
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.common.urls import gfile
 from shaped_tf.inference import versions
+from shaped_tf.serving import memory
 from shaped_tf.serving.model_config import Policy
 from shaped_tf.serving.servable import Servable
 
@@ -60,7 +59,8 @@ class Manager:
         """Refreshes, and only warns if the base path cannot be read."""
         if self._retired:  # By now the requests that held the old version have been answered.
             self._retired = False
-            _release_memory()
+            gc.collect()
+            memory.release()
         try:
             with storage.explained(f"list {self.base_path}"):
                 self.refresh()
@@ -119,9 +119,3 @@ def describe_files(path: str) -> list[tuple[str, int, int]]:
     paths = (storage.join(d, name) for d, _, names in gfile.walk(path) for name in names)
     stats = {path: gfile.stat(path) for path in paths}
     return sorted((path, stat.length, stat.mtime_nsec) for path, stat in stats.items())
-
-
-def _release_memory() -> None:
-    gc.collect()
-    with contextlib.suppress(AttributeError):  # Only glibc has it, and only glibc needs it.
-        ctypes.CDLL(None).malloc_trim(0)

@@ -4,7 +4,7 @@ import base64
 import binascii
 import dataclasses
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -127,13 +127,29 @@ def _scalar(value: Any, key: str, dtype: str) -> Any:
 
 
 def render(outputs: Arrays, row_format: bool) -> bytes:
-    """Writes the response. A signature's only output loses its name."""
-    columns = {name: values.tolist() for name, values in outputs.items()}
-    result: Any = columns
-    if len(columns) == 1:
-        (result,) = columns.values()
+    """Writes the response. A signature's only output loses its name.
+
+    It goes row by row, so that a large one neither stops other threads nor fills the memory.
+    """
+    rows = range(len(next(iter(outputs.values()))))
+    if len(outputs) == 1:
+        (values,) = outputs.values()
+        result = _json_list(values[row] for row in rows)
     elif row_format:
-        rows = zip(*columns.values(), strict=True)
-        result = [dict(zip(columns, row, strict=True)) for row in rows]
-    body = {"predictions" if row_format else "outputs": result}
-    return json.dumps(body, default=bytes.decode, ensure_ascii=False).encode()
+        result = _json_list({name: values[row] for name, values in outputs.items()} for row in rows)
+    else:
+        columns = (_json(name) + b": " + _json_list(values) for name, values in outputs.items())
+        result = b"{%b}" % b", ".join(columns)
+    return b"{%b: %b}" % (_json("predictions" if row_format else "outputs"), result)
+
+
+def _json_list(values: Iterable[Any]) -> bytes:
+    return b"[%b]" % b", ".join(map(_json, values))
+
+
+def _json(value: Any) -> bytes:
+    return json.dumps(value, default=_plain, ensure_ascii=False).encode()
+
+
+def _plain(value: bytes | np.ndarray | np.generic) -> Any:
+    return value.decode() if isinstance(value, bytes) else value.tolist()
