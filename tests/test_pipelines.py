@@ -1,4 +1,6 @@
+import os
 import re
+import subprocess
 
 import pytest
 import yaml
@@ -58,6 +60,21 @@ def test_manifests_fit_the_operators_schema_and_a_kubeflow_namespace(strategy, r
     for wrong in ({"backofLimit": 3}, {"backoffLimit": "3"}):
         with pytest.raises(AssertionError):
             check_schema({**job, "spec": {**job["spec"], "runPolicy": wrong}}, "KubeflowOrgV1TFJob")
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a folder away")
+@pytest.mark.parametrize("strategy", ["multi_worker", "parameter_server"])
+def test_tasks_get_their_model_directory_on_a_volume_that_root_owns(strategy, root, tmp_path):
+    text = (root / f"pipelines/kubeflow/{strategy}.yaml").read_text()
+    job, _ = yaml.safe_load_all(text.replace("/shared", str(tmp_path)))
+    for spec in job["spec"]["tfReplicaSpecs"].values():
+        pod = spec["template"]["spec"]
+        (first,), (task,) = pod["initContainers"], pod["containers"]
+        assert first["securityContext"]["runAsUser"] == 0
+        assert first["volumeMounts"] == task["volumeMounts"]
+        subprocess.run(first["command"], check=True)
+        flags = dict(flag.split("=") for flag in task["args"][1:])
+        assert os.stat(flags["--model_dir"]).st_uid == pod["securityContext"]["runAsUser"]
 
 
 def test_a_bad_flag_is_permanent_and_a_lost_peer_is_retried(monkeypatch, run):

@@ -20,6 +20,23 @@ spec:
         spec:
           securityContext: {runAsNonRoot: true, runAsUser: 1000, runAsGroup: 1000, fsGroup: 1000}
           terminationGracePeriodSeconds: 120
+          # By default, fsGroup changes nothing on a ReadWriteMany volume.
+          initContainers:
+            - name: make-model-dir
+              image: shaped-tf:latest  # The same image as below.
+              imagePullPolicy: IfNotPresent
+              command:
+                - sh
+                - -c
+                # Some volumes, such as EFS's access points, refuse chown and need none.
+                - mkdir -p /shared/model && { chown 1000:1000 /shared/model || true; }
+              securityContext:
+                runAsNonRoot: false
+                runAsUser: 0
+                allowPrivilegeEscalation: false
+                capabilities: {drop: [ALL], add: [CHOWN, DAC_OVERRIDE]}
+              volumeMounts:
+                - {name: shared, mountPath: /shared}
           containers:
             - name: tensorflow
               image: shaped-tf:latest  # Built from pipelines/Dockerfile. Put your registry here.
