@@ -54,4 +54,5 @@ def test_it_is_small_servable_and_carries_its_notice(version, credit, unlinked_o
     assert unlinked_operations(FOLDER / version) == set()
     notice = (FOLDER / version / "assets.extra/NOTICE.txt").read_text()
     assert credit in notice
+    assert ("under the MIT" in notice) == ("Permission is hereby granted" in notice)
     assert (FOLDER / "NOTICE.txt").read_text().startswith(notice)
