@@ -117,6 +117,20 @@ def test_another_script_or_language_is_unfamiliar():
     assert language.learn(SOURCES[:20]) is None
 
 
+def test_english_on_another_subject_is_not_another_language():
+    english = (
+        "Whisk the yolks with sugar until pale, then fold in the sifted flour.",
+        "Quantum computers could break widely used encryption within a decade, physicists warn.",
+        "A buffer overflow in the JPEG parser allows remote attackers to execute arbitrary code.",
+    )
+    german = "Die Polizei sucht in Hamburg nach einem Mann, der gestern eine Bank überfallen hat."
+    reading = Reading(language=language.learn(SOURCES))
+    assert read(reading, *english, german)["unfamiliar"] == [False] * 3 + [True]
+
+    polish = [f"Rada miasta zamknęła most na {days} dni, gdy pękł." for days in range(100)]
+    assert read(Reading(language=language.learn(polish)), *english)["unfamiliar"] == [True] * 3
+
+
 def article(rng, place):
     """Gives a story whose key sentence is at `place`, that sentence and its headline."""
     word = lambda: "".join(rng.choices("abcdefghiklmnoprstu", k=6))  # noqa: E731

@@ -1,4 +1,8 @@
-"""Telling a text that is not in the training texts' script or language, by its runs of letters."""
+"""Telling a text that is not in the training texts' script or language, by its runs of letters.
+
+Training texts on one subject make the runs of any other subject look rare. So if they are English,
+a text that has English's function words is familiar whatever its runs.
+"""
 
 import collections
 import math
@@ -9,7 +13,7 @@ import numpy as np
 import tensorflow as tf
 
 from shaped_tf.reading.table import Table
-from shaped_tf.text import values
+from shaped_tf.text import english, values
 from shaped_tf.text.values import Units
 
 _READ_BYTES = 1024
@@ -20,6 +24,13 @@ _MOST_RUNS = 8000
 _LEAST_TEXTS = 100
 _HELD_OUT = 5  # One text in this many sets the threshold.
 _LOW_SHARE, _MARGIN = 0.02, 0.08  # It lies this much of `usual` below that quantile of them.
+_ENGLISH_RUNS = (" th", "the", "he ")
+_ENGLISH_WORDS = {
+    word: 1.0 if len(word) > 2 else 0.3  # Other languages have many of the shortest too.
+    for word in english.FUNCTION + english.UNFINISHED
+    if len(word) > 1
+}
+_ENGLISH_SHARE = 0.08
 
 
 class Language(NamedTuple):
@@ -35,16 +46,28 @@ class Language(NamedTuple):
     usual: float
     least: float
 
+    @property
+    def is_english(self) -> bool:
+        """Whether the word "the" is among the commonest things in the texts."""
+        return all(self.runs.get(run, 0.0) > self.usual for run in _ENGLISH_RUNS)
+
 
 class Recognizer:
     """Compares texts with a `Language`."""
 
     def __init__(self, language: Language) -> None:
         self._runs, self._language = Table(language.runs, 0.0), language
+        self._english = Table(_ENGLISH_WORDS, 0.0) if language.is_english else None
 
     def unfamiliar(self, texts: tf.Tensor) -> tf.Tensor:
         """Tells which clean `[batch]` texts are in another script or language."""
-        return self.familiarity(texts) < self._language.least
+        is_rare = self.familiarity(texts) < self._language.least
+        if self._english is None:
+            return is_rare
+        words = _words(texts)
+        count = words.tally(tf.ones_like(words.rows), tf.size(texts))
+        function_words = words.tally(self._english(values.fold(words.strings)), tf.size(texts))
+        return is_rare & (function_words < tf.maximum(_ENGLISH_SHARE * count, 1.0))
 
     def familiarity(self, texts: tf.Tensor) -> tf.Tensor:
         """Gives the mean that `unfamiliar` goes by."""
@@ -55,11 +78,16 @@ class Recognizer:
         return (total + _BENEFIT_OF_DOUBT * self._language.usual) / (weight + _BENEFIT_OF_DOUBT)
 
 
-def _runs(texts: tf.Tensor) -> tuple[Units, tf.Tensor]:
-    """Lists the runs in the words of letters alone, which have a space at each end, and weights."""
+def _words(texts: tf.Tensor) -> Units:
+    """Lists the words of letters alone at the start of each text."""
     start = values.first_bytes(texts, _READ_BYTES)
     prose = tf.strings.regex_replace(start, r"[!-~]*[_/=@#\d][!-~]*", " ")
-    words = Units.split(tf.strings.regex_replace(prose, r"[^\pL\pM]+", " "))
+    return Units.split(tf.strings.regex_replace(prose, r"[^\pL\pM]+", " "))
+
+
+def _runs(texts: tf.Tensor) -> tuple[Units, tf.Tensor]:
+    """Lists the runs in the words, which have a space at each end, and their weights."""
+    words = _words(texts)
     owner, place = values.counting(values.length(words.strings))
     padded = tf.gather(" " + values.fold(words.strings) + " ", owner)
     runs = tf.strings.substr(padded, place, tf.fill(tf.shape(place), _RUN), "UTF8_CHAR")
