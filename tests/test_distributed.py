@@ -4,6 +4,7 @@ import contextlib
 import json
 import re
 import signal
+import socket
 import subprocess
 
 import numpy as np
@@ -13,6 +14,7 @@ import pytest
 from shaped_tf import ShapedError, api
 from shaped_tf.common.errors import RetryableError
 from shaped_tf.training import checkpoints
+from shaped_tf.training.cluster import loopback
 from shaped_tf.training.cluster.launcher import loopback_cluster
 from shaped_tf.training.cluster.tf_config import Cluster
 
@@ -169,6 +171,44 @@ def test_asynchronous_training_outlives_a_worker_and_resumes_after_a_server_dies
         assert [task.wait(60) for task in servers + workers] == [0] * 4
     export = api.export(model_dir, tmp_path / "export")
     assert api.evaluate(export, corpus / "test.jsonl", style_leads=0)["rougeL"] > 90
+
+
+@pytest.mark.system
+@pytest.mark.parametrize("has_ipv6", [True, False])
+def test_a_loopback_tasks_port_is_never_open_to_the_network(network, process, tmp_path, has_ipv6):
+    here, elsewhere, *_ = network.hosts
+    if not has_ipv6:
+        subprocess.run([*network.on(here), "ip", "-6", "address", "flush", "dev", "lo"], check=True)
+    jobs = {"chief": ["127.0.0.1:7000"], "worker": ["127.0.0.1:7001"], "ps": ["127.0.0.1:7002"]}
+    config = json.dumps({"cluster": jobs, "task": {"type": "ps", "index": 0}})
+    with contextlib.ExitStack() as stack:
+
+        def probe(source, target):
+            address = f"{target}:7002"
+            return stack.enter_context(
+                process("tests.probing", None, network.on(source), address=address)
+            )
+
+        outside = [probe(elsewhere, here), probe(here, here)]
+        for prober in outside:
+            prober.says("Probing")
+        folders = {"data_dir": tmp_path, "model_dir": tmp_path}
+        task = process("train", {"TF_CONFIG": config}, network.on(here), **folders)
+        stack.enter_context(task)
+        for target in ("127.0.0.1", "::1") if has_ipv6 else ("127.0.0.1",):
+            inside = probe(here, target)
+            task.until(lambda log=inside: log.log.count("Connected") > 200, "loopback to connect")
+        assert [prober.log for prober in outside] == ["Probing.\n"] * 2
+
+
+def test_a_loopback_port_that_cannot_be_guarded_is_refused(monkeypatch):
+    with socket.create_server(("127.0.0.1", 0), reuse_port=True) as taken:
+        address = f"localhost:{taken.getsockname()[1]}"
+        with pytest.raises(ShapedError, match="already in use"):
+            loopback.confine(address)
+    monkeypatch.setattr("sys.platform", "darwin")
+    with pytest.raises(ShapedError, match="Only Linux"):
+        loopback.confine(address)
 
 
 def test_tasks_die_with_a_killed_launcher(data_dir, tmp_path, wait_for, process):

@@ -18,7 +18,7 @@ from shaped_tf.decoding.config import DecodeOptions
 from shaped_tf.models.card import MODEL_DIRECTORY, DataSummary, ModelCard
 from shaped_tf.pretrained import ready
 from shaped_tf.training import checkpoints, stream
-from shaped_tf.training.cluster import strategies
+from shaped_tf.training.cluster import loopback, strategies
 from shaped_tf.training.cluster.tf_config import Cluster
 from shaped_tf.training.cluster.watchdog import Watchdog
 from shaped_tf.training.config import LIMITS, TrainOptions
@@ -57,6 +57,8 @@ def run(
         strategy_name = cluster.choose_strategy(options.strategy)
         if strategy_name == "multi_worker":
             strategies.outlast_cuts(cluster, options.peer_timeout)
+        if cluster.jobs:
+            loopback.confine(cluster.addresses()[cluster.name])
         strategy = strategies.make_strategy(strategy_name)
         devices.report()
         signals = stack.enter_context(caught_signals())

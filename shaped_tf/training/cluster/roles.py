@@ -27,8 +27,6 @@ def run_task(
     launcher.exit_with_launcher()
     cluster = Cluster.from_environment()
     asynchronous = cluster.choose_strategy(options.strategy) == "parameter_server"
-    if cluster.jobs:
-        loopback.confine(cluster.addresses()[cluster.name])
     if asynchronous:
         # Lets the chief notice a dead worker, and take it back, instead of waiting for it.
         os.environ.setdefault("GRPC_FAIL_FAST", "use_caller")
@@ -62,6 +60,7 @@ def _serve(cluster: Cluster, model_dir: str) -> dict[str, Any]:
 
     devices.report()
     earlier = last_finished()
+    loopback.confine(cluster.addresses()[cluster.name])
     tf.distribute.Server(cluster.jobs, cluster.job, cluster.index, protocol="grpc")
     while (summary := last_finished()) in (earlier, {}):
         time.sleep(1)
