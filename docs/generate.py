@@ -120,7 +120,12 @@ def _entries(keywords: Keywords) -> Iterator[str]:
 
 def flag_reference() -> str:
     """Writes `docs/flags.md`. Options that several commands share stand under the first."""
-    lines = ["# Flags", "", f"Every command also takes `--flagfile` and `--help`. {_NOTICE}"]
+    lines = [
+        "# Flags",
+        "",
+        "Every command also takes `--flagfile`, `--help` and `--helpfull`.",
+        _NOTICE,
+    ]
     listed: dict[Any, str] = {}
     for name in COMMANDS:
         module = importlib.import_module(f"shaped_tf.{name}")

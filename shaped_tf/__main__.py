@@ -29,7 +29,9 @@ def _usage() -> str:
     for name in COMMANDS:
         summary = importlib.import_module(f"shaped_tf.{name}").__doc__ or ""
         lines.append(f"  {name:<10} " + summary.partition("\n")[0])
-    return "\n".join([*lines, "", "`shaped-tf COMMAND --help` lists a command's flags."])
+    return "\n".join(
+        [*lines, "", "`shaped-tf COMMAND --help` gives an example and the common flags."]
+    )
 
 
 def main(argv: Sequence[str] | None = None) -> int:

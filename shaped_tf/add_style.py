@@ -28,6 +28,10 @@ def make_command() -> cli.Command:
     command.flag("output_dir", "The model directory to write.", required=True)
     command.options("Options:", AddStyleOptions)
     command.options("Input:", Fields)
+    command.short_help(
+        example="--model_dir=runs/model --input=radio.csv --style=radio --output_dir=runs/new",
+        common="model_dir input style output_dir start_from max_minutes source_field target_field",
+    )
     return command
 
 

@@ -24,6 +24,10 @@ def make_command() -> cli.Command:
     command.flag("skip_bad", "Give a record that cannot be read an empty result, and go on.", bool)
     command.flag("batch_size", "Records judged together.", int, default=32)
     command.options("Input:", Fields)
+    command.short_help(
+        example="--input=titled.csv",
+        common="input model style source_field target_field verifier skip_bad",
+    )
     return command
 
 

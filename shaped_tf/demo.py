@@ -60,6 +60,7 @@ def make_command() -> cli.Command:
     command.flag("output_dir", "Where the corpus, data and model go.", default="runs/demo")
     command.flag("export_dir", "Where the SavedModel goes.", default="OUTPUT_DIR/export")
     command.flag("max_steps", "Training steps.", int, default=400)
+    command.short_help(example="--output_dir=runs/demo")
     return command
 
 

@@ -24,6 +24,10 @@ def make_command() -> cli.Command:
     command.flag("batch_size", "Leads decoded together.", int, default=32)
     command.options("Decoding:", DecodeOptions, without=["n_best"])
     command.options("Input:", Fields)
+    command.short_help(
+        example="--model=runs/model --input=leads.txt --output_dir=runs/pairs",
+        common="model input output_dir styles own_style min_confidence source_field",
+    )
     return command
 
 

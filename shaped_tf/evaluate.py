@@ -39,6 +39,11 @@ def make_command() -> cli.Command:
         "Decoding. A model may store other defaults:", DecodeOptions, without=["n_best"]
     )
     command.options("Input:", Fields)
+    command.short_help(
+        example="--model=runs/model --input=test.csv",
+        common="model input predictions references source_field target_field style_field ignore_style "
+        "output_format plot",
+    )
     return command
 
 

@@ -18,6 +18,10 @@ def make_command() -> cli.Command:
     command.options(
         "Decoding, fixed in the signatures. The model's own defaults apply:", DecodeOptions
     )
+    command.short_help(
+        example="--model_dir=runs/model --export_dir=saved_models/mine",
+        common="model_dir export_dir weights max_chars exclude min_confidence n_best",
+    )
     return command
 
 

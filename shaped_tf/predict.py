@@ -77,6 +77,11 @@ def make_command() -> cli.Command:
     command.flag("output_format", "What a line holds.", default="text", choices=("text", "jsonl"))
     command.options("Decoding. A model may store other defaults:", DecodeOptions)
     command.options("Input:", Fields)
+    command.short_help(
+        example="--input=leads.txt",
+        common="input output model style max_chars suggestions include exclude min_confidence "
+        "source_field output_format",
+    )
     return command
 
 

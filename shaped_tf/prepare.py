@@ -34,6 +34,11 @@ def make_command() -> cli.Command:
     of_input = [name for name in Fields.names() if name not in stored]
     command.options("Options:", PrepareOptions, without=of_input)
     command.options("Input:", Fields, without=stored)
+    command.short_help(
+        example="--train=articles.csv --data_dir=runs/data",
+        common="train data_dir valid source_field target_field style_field default_style styles "
+        "pretrained overwrite",
+    )
     return command
 
 

@@ -37,6 +37,10 @@ def make_command() -> cli.Command:
     )
     command.options("Options:", SegmentOptions)
     command.options("With --compare_dir:", CompareOptions)
+    command.short_help(
+        example="--input=words.txt",
+        common="input discount classes sweeps compare_dir word_field output_format",
+    )
     return command
 
 

@@ -15,6 +15,11 @@ def make_command() -> cli.Command:
         "model_base_path", "The folder that holds the version folders.", default="the ready model's"
     )
     command.options("Server:", ServeOptions)
+    command.short_help(
+        example="",
+        common="model_base_path model_name model_config_file rest_api_port host allowed_hosts "
+        "auth_token_file",
+    )
     return command
 
 

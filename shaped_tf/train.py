@@ -31,6 +31,11 @@ def make_command() -> cli.Command:
         "Model. The defaults are preset small's, or those of the model that it goes on from:",
         ModelConfig,
     )
+    command.short_help(
+        example="--data_dir=runs/data --model_dir=runs/model --max_minutes=20",
+        common="data_dir model_dir max_minutes epochs max_steps preset pretrained warm_start "
+        "batch_size seed",
+    )
     return command
 
 

@@ -27,6 +27,10 @@ def make_command() -> cli.Command:
     command.flag("corrections", "Records that editors corrected, such as the page's download.")
     command.options("Options:", UpdateOptions)
     command.options("For --input:", Fields)
+    command.short_help(
+        example="--model_dir=runs/model --data_dir=runs/data --input=new.csv --output_dir=runs/new",
+        common="model_dir data_dir output_dir input corrections max_minutes source_field target_field",
+    )
     return command
 
 

@@ -1,3 +1,4 @@
+import importlib
 import json
 import os
 import pathlib
@@ -25,6 +26,22 @@ def test_help_and_flag_errors_need_no_tensorflow_and_define_no_global_flags(root
     done = subprocess.run([sys.executable, "-c", code], cwd=root, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "--max_minutes=FLOAT" in done.stdout
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_has_an_example_and_a_few_flags_and_helpfull_has_all(name, run):
+    def usages(text):
+        return set(re.findall(r"^  (--\S+)$", text, re.MULTILINE))
+
+    command = importlib.import_module(f"shaped_tf.{name}").make_command()
+    flags = [flag for section in command.sections.values() for flag in section]
+    short, full = (run(name, flag)[1] for flag in ("--help", "--helpfull"))
+    assert usages(full) == {flag.usage for flag in flags}
+    assert usages(short) >= {flag.usage for flag in flags if flag.required}
+    assert 3 <= len(usages(short)) <= 12
+    assert ("--helpfull" in short) == (usages(short) != usages(full))
+    example = re.search(f"Example:\n  shaped-tf {name}(.*)", short)[1].split()
+    assert all(f"\n  {flag.partition('=')[0]}=" in short for flag in example)
 
 
 def test_help_ends_quietly_when_its_reader_has_gone(root):

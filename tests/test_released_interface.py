@@ -57,7 +57,7 @@ def test_the_fields_of_results_and_options(name):
 
 @pytest.mark.parametrize("command", INTERFACE["flags"])
 def test_flags(command, capsys):
-    assert importlib.import_module(f"shaped_tf.{command}").main(["--help"]) == 0
+    assert importlib.import_module(f"shaped_tf.{command}").main(["--helpfull"]) == 0
     usages = re.findall(r"^  (--[^\s=]+)=?(\S*)$", capsys.readouterr().out, re.MULTILINE)
     values = {flag: set(allowed.split("|")) for flag, allowed in usages}
     for usage in INTERFACE["flags"][command].split():

@@ -44,6 +44,9 @@ class Command:
         self._flags = flags.FlagValues()
         self._flags.set_gnu_getopt(True)
         self._required: list[str] = []
+        self._described: dict[str, Flag] = {}
+        self._example = ""
+        self._common: list[Flag] = []
         self.sections: dict[str, list[Flag]] = {"": []}
 
     def flag(
@@ -67,8 +70,9 @@ class Command:
             if kind is bool
             else f"--{name}={'|'.join(choices or [kind.__name__.upper()])}"
         )
+        self._described[name] = Flag(usage, help, default, required)
         last_section = list(self.sections.values())[-1]
-        last_section.append(Flag(usage, help, default, required))
+        last_section.append(self._described[name])
 
     def options(self, title: str, cls: type[Options], *, without: Sequence[str] = ()) -> None:
         """Adds a flag for each field of an option class."""
@@ -82,12 +86,22 @@ class Command:
                     kind, default = str, None
                 self.flag(field.name, help, kind, default=default, choices=choices)
 
+    def short_help(self, example: str, common: str = "") -> None:
+        """Sets what `--help` shows. `--helpfull` shows every flag.
+
+        Args:
+            example: The flags of a typical call.
+            common: The names of the flags that most people use, with spaces. By default, all.
+        """
+        self._example = f"shaped-tf {self._name} {example}".strip()
+        self._common = [self._described[name] for name in common.split()]
+
     def parse(self, argv: Sequence[str]) -> Values:
         """Returns the flags that were given."""
         try:
             _, *rest = self._flags([self._name, *argv])
         except flags.UnrecognizedFlagError as error:
-            raise ShapedError(f"{str(error).rstrip('.')}. See --help.") from error
+            raise ShapedError(f"{str(error).rstrip('.')}. See --helpfull.") from error
         except (flags.Error, UnicodeError) as error:
             raise ShapedError(str(error).removeprefix("ERROR:: ")) from error
         if rest:
@@ -100,17 +114,24 @@ class Command:
             raise ShapedError(f"--{missing[0]} is required. See --help.")
         return values
 
-    def _print_help(self) -> None:
-        program = self._name if self._name.endswith(".py") else f"-m shaped_tf.{self._name}"
-        lines = [f"python {program} [--flagfile=FILE] [FLAGS]", "", self._summary or ""]
-        for title, section in self.sections.items():
+    def _help(self, is_full: bool) -> str:
+        program = f"python {self._name}" if ".py" in self._name else f"shaped-tf {self._name}"
+        lines = [f"{program} [--flagfile=FILE] [FLAGS]", "", self._summary or ""]
+        if self._example:
+            lines += ["", "Example:", f"  {self._example}"]
+        is_short = bool(self._common) and not is_full
+        for title, section in (
+            {"Common flags:": self._common} if is_short else self.sections
+        ).items():
             lines += ["", title] if title else [""]
             for usage, help, default, required in section:
                 note = (
                     " Required." if required else "" if default in (None, "") else f" [{default}]"
                 )
                 lines += [f"  {usage}", flags.text_wrap(help + note, 100, "      ")]
-        print_text("\n".join(lines))
+        if is_short:
+            lines += ["", f"--helpfull lists all {len(self._described)} flags."]
+        return "\n".join(lines)
 
     def run(self, action: Callable[[Values], int | None], argv: Sequence[str] | None) -> int:
         """Calls `action` with the flags, and returns the exit status."""
@@ -126,7 +147,7 @@ class Command:
         logger.propagate = False
         try:
             if {"--help", "-h", "--helpfull"} & set(argv):
-                self._print_help()
+                print_text(self._help(is_full="--helpfull" in argv))
                 return 0
             return action(self.parse(argv)) or 0
         except ShapedError as error:

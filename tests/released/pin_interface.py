@@ -92,7 +92,7 @@ def flags():
     found = {}
     for name in COMMANDS:
         with contextlib.redirect_stdout(io.StringIO()) as usage:
-            importlib.import_module(f"shaped_tf.{name}").main(["--help"])
+            importlib.import_module(f"shaped_tf.{name}").main(["--helpfull"])
         found[name] = " ".join(re.findall(r"^  (--\S+)$", usage.getvalue(), re.MULTILINE))
     return found
 
