@@ -41,8 +41,8 @@ def make_command() -> cli.Command:
     command.options("Input:", Fields)
     command.short_help(
         example="--model=runs/model --input=test.csv",
-        common="model input predictions references source_field target_field style_field ignore_style "
-        "output_format plot",
+        common="model input predictions references source_field target_field style_field "
+        "ignore_style output_format plot",
     )
     return command
 

@@ -47,7 +47,8 @@ def make_command() -> cli.Command:
         command.options(title, options, without=[*SET_BY_EXPERIMENT, *shadowed])
     command.short_help(
         example="--train=train.csv --test=test.csv --output_dir=runs/experiment --max_minutes=5",
-        common="output_dir data_dir train valid test unseen systems seeds preset max_minutes max_steps",
+        common="output_dir data_dir train valid test unseen systems seeds preset "
+        "max_minutes max_steps",
     )
     return command
 

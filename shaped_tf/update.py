@@ -29,7 +29,8 @@ def make_command() -> cli.Command:
     command.options("For --input:", Fields)
     command.short_help(
         example="--model_dir=runs/model --data_dir=runs/data --input=new.csv --output_dir=runs/new",
-        common="model_dir data_dir output_dir input corrections max_minutes source_field target_field",
+        common="model_dir data_dir output_dir input corrections max_minutes "
+        "source_field target_field",
     )
     return command
 
