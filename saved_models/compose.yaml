@@ -4,6 +4,7 @@ services:
     entrypoint: tensorflow_model_server
     command:
       - --rest_api_port=8501
+      - --rest_api_timeout_in_ms=600000
       - --model_config_file=/models/models.config
       - --model_config_file_poll_wait_seconds=5
       - --allow_version_labels_for_unavailable_models
