@@ -50,7 +50,7 @@ def scenario(function):
     return lambda: asyncio.run(function())
 
 
-@pytest.mark.parametrize(("seconds_a_row", "rows"), [(1 / 256, 32), (1 / 8, 8), (3, 4)])
+@pytest.mark.parametrize(("seconds_a_row", "rows"), [(1 / 256, 32), (1 / 2, 10), (3, 4)])
 def test_slices_follow_the_models_speed_and_keep_the_order(seconds_a_row, rows):
     async def ask():
         return await model.ask(*BULK)
@@ -62,7 +62,7 @@ def test_slices_follow_the_models_speed_and_keep_the_order(seconds_a_row, rows):
 
 @scenario
 async def test_light_callers_wait_for_one_slice_of_a_bulk_call():
-    model = Model(1)
+    model = Model(2)
     model.held = {1008}
     bulk = model.ask(*BULK)
     await model.starts(1008)
@@ -102,14 +102,7 @@ async def test_two_bulk_calls_take_turns_however_late_one_comes():
 
 
 @scenario
-async def test_a_bulk_call_has_every_worker_only_until_someone_else_comes():
-    model = Model(1, workers=2)
-    model.held = {1000}
-    bulk = model.ask(*BULK)
-    await model.starts(1255)  # By the other worker.
-    model.go_on.set()
-    assert (await bulk)["y"].tolist() == list(BULK)
-
+async def test_a_bulk_call_leaves_a_worker_free_for_a_caller_that_comes_and_goes():
     model = Model(1, workers=2)
     model.held = set(BULK)
     bulk, light = model.ask(*BULK), model.ask(0)
@@ -122,8 +115,18 @@ async def test_a_bulk_call_has_every_worker_only_until_someone_else_comes():
 
 
 @scenario
+async def test_a_bulk_call_has_every_worker_again_once_the_others_have_gone():
+    model = Model(1, workers=2)
+    model.held = {1100}
+    bulk, _ = model.ask(*BULK), await model.ask(0)
+    await model.starts(1255)  # By the other worker.
+    model.go_on.set()
+    assert (await bulk)["y"].tolist() == list(BULK)
+
+
+@scenario
 async def test_a_departed_callers_rows_are_dropped_between_slices():
-    model = Model(1)
+    model = Model(2)
     model.held = {1004}
     bulk = model.ask(*BULK)
     await model.starts(1004)
@@ -137,7 +140,7 @@ async def test_a_departed_callers_rows_are_dropped_between_slices():
 
 @scenario
 async def test_a_failed_slice_ends_its_own_request_alone():
-    model = Model(1)
+    model = Model(2)
     model.broken = {1004}
     bulk, other = await asyncio.gather(model.ask(*BULK), model.ask(0), return_exceptions=True)
     assert isinstance(bulk, RuntimeError)

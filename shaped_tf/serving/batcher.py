@@ -1,7 +1,7 @@
 """Sharing the model's time fairly between requests, and running small ones together.
 
-A small request joins others in a batch. A large one runs in slices, which are sized to take about a
-second. Each free worker turns to the request that has had the least of its share of the time.
+A small request joins others in a batch. A large one runs in slices, which are sized by the time
+that they take. Each free worker turns to the request that has had the least of its share of time.
 """
 
 import asyncio
@@ -21,7 +21,10 @@ Run = Callable[[str, Arrays], Arrays]
 _GATHER_SECONDS = 0.003
 _SMALL_ROWS = 4
 """The most rows in a small request, and the size of a large one's first and smallest slices."""
-_SLICE_SECONDS = 1.0
+_SHARED_SLICE_SECONDS, _LONE_SLICE_SECONDS = 1.0, 5.0
+"""Short slices keep others' waits short. Long ones spread a batch's fixed cost over more rows."""
+_STILL_SHARED_SECONDS = 5.0
+"""For this long after two requests last overlapped, the other caller is expected back."""
 _SECONDS_BEFORE_RELEASE = 5.0
 """After this much work, memory goes back to the system when the server is next idle."""
 
@@ -32,10 +35,9 @@ class _Job:
 
     Attributes:
         used_seconds: The model's time that it has had, counted from the fair share at its arrival.
-        slice_rows: How many of its rows run at once.
+        rows_a_second: The speed of its last slice, or 0 before the first.
         next_row: The first row that has not started.
         running: How many of its slices are running.
-        has_company: Whether there has been another request at any time since it arrived.
         outputs: The outputs of each finished slice, by its first row.
     """
 
@@ -43,10 +45,9 @@ class _Job:
     request: Request
     result: asyncio.Future[Arrays]
     used_seconds: float
-    slice_rows: int
+    rows_a_second: float = 0.0
     next_row: int = 0
     running: int = 0
-    has_company: bool = False
     outputs: dict[int, Arrays] = dataclasses.field(default_factory=dict)
 
     @property
@@ -93,6 +94,7 @@ class Batcher:
         self._jobs: list[_Job] = []
         self._fair_seconds = 0.0  # What a request that had always been here would be due.
         self._seconds_since_release = 0.0
+        self._shared_until = -math.inf
         self.running_rows = self._active = 0
 
     @property
@@ -110,20 +112,21 @@ class Batcher:
                 f"The queue is full ({self._max_queued_rows} rows). Retry later.", 503
             )
         result = asyncio.get_running_loop().create_future()
-        job = _Job(run, request, result, self._fair_seconds, self._small_rows)
-        if self._jobs:
-            # Of three or more, the earlier ones have been marked already.
-            job.has_company = self._jobs[0].has_company = True
+        job = _Job(run, request, result, self._fair_seconds)
         self._jobs.append(job)
-        slices = math.ceil(request.rows / job.slice_rows)
-        for _ in range(min(slices, self._workers - self._active)):
-            self._active += 1
-            self._tasks.add(task := asyncio.create_task(self._work()))
-            task.add_done_callback(self._tasks.discard)
+        self._start_workers(math.ceil(request.rows / self._small_rows))
         try:
             return await result
         finally:
+            if len(self._jobs) > 1:
+                self._shared_until = self._clock() + _STILL_SHARED_SECONDS
             self._jobs.remove(job)
+
+    def _start_workers(self, most: int) -> None:
+        for _ in range(min(most, self._workers - self._active)):
+            self._active += 1
+            self._tasks.add(task := asyncio.create_task(self._work()))
+            task.add_done_callback(self._tasks.discard)
 
     async def _work(self) -> None:
         clock = asyncio.get_running_loop().time
@@ -137,6 +140,8 @@ class Batcher:
                     break
                 started = clock()
                 await self._run(batch)
+                if self.queued_rows and not self._is_shared():
+                    self._start_workers(self._workers)
                 # Clients that were just answered are about to ask again, and are worth a short
                 # wait: every batch has a fixed cost.
                 expected = sum(part.rows for part in batch if self._is_small(part.job))
@@ -147,6 +152,9 @@ class Batcher:
             self._seconds_since_release = 0.0
             await asyncio.to_thread(memory.release)
 
+    def _is_shared(self) -> bool:
+        return len(self._jobs) > 1 or self._clock() < self._shared_until
+
     def _is_small(self, job: _Job) -> bool:
         return job.request.rows <= self._small_rows
 
@@ -155,8 +163,12 @@ class Batcher:
 
     def _may_run(self, job: _Job) -> bool:
         """A request has all the workers only while it has the server to itself."""
-        most = max(self._workers - 1, 1) if job.has_company else self._workers
+        most = max(self._workers - 1, 1) if self._is_shared() else self._workers
         return job.queued_rows > 0 and job.running < most and not job.result.done()
+
+    def _slice_rows(self, job: _Job) -> int:
+        seconds = _SHARED_SLICE_SECONDS if self._is_shared() else _LONE_SLICE_SECONDS
+        return int(min(max(job.rows_a_second * seconds, self._small_rows), self._max_batch_size))
 
     def _take(self) -> list[_Slice]:
         """Gives the next batch, which is empty if there is nothing to run."""
@@ -165,7 +177,7 @@ class Batcher:
             return []
         first, *others = waiting
         if not self._is_small(first):
-            return [first.take(first.slice_rows)]
+            return [first.take(self._slice_rows(first))]
         # One worker's share of all the small requests' rows, so that no worker is left idle.
         rows = sum(job.request.rows for job in self._jobs if self._is_small(job))
         room = min(math.ceil(rows / self._workers), self._max_batch_size) - first.queued_rows
@@ -195,11 +207,10 @@ class Batcher:
             start += part.rows
 
     def _charge(self, batch: list[_Slice], rows: int, seconds: float) -> None:
-        """Counts a batch's time against its requests, and sizes their next slices by it."""
-        fitting = int(rows * _SLICE_SECONDS / seconds) if seconds else self._max_batch_size
+        """Counts a batch's time against its requests, and notes their speed."""
         for part in batch:
             part.job.used_seconds += seconds * part.rows / rows
-            part.job.slice_rows = min(max(fitting, self._small_rows), self._max_batch_size)
+            part.job.rows_a_second = rows / seconds if seconds else math.inf
         self._seconds_since_release += seconds
         self._fair_seconds += seconds / max(len(self._jobs), 1)
         # A newcomer is owed nothing for the time before it came.
