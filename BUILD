@@ -60,6 +60,7 @@ py_library(
         "tests/fixtures/*.py",
     ]),
     data = glob([
+        "corpora/**",
         "docs/**",
         "pipelines/**",
         "saved_models/**",

@@ -6,7 +6,10 @@ PYTEST = $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 # Installs skip compiling TensorFlow, so each process relies on the bytecode that the first caches.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-system lint docs test-tf220 test-install lock
+.PHONY: headlines demo test test-system lint docs test-tf220 test-install lock
+
+headlines: $(VENV)/.demo
+	$(BIN)/shaped-tf predict --input=docs/example.jsonl
 
 demo: $(VENV)/.demo
 	$(BIN)/python -m shaped_tf.demo --output_dir=runs/demo --export_dir=saved_models/demo

@@ -10,7 +10,7 @@ from shaped_tf.records.record import Fields
 
 
 def _add_style(values: cli.Values) -> None:
-    cli.print_json(api.add_style(**{"model_dir": None, **values}))
+    cli.print_json(api.add_style(values.pop("model_dir", None), **values))
 
 
 def make_command() -> cli.Command:

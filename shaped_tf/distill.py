@@ -10,7 +10,7 @@ from shaped_tf.records.record import Fields
 
 
 def _distill(values: cli.Values) -> None:
-    cli.print_json(api.distill(**{"model": None, **values}))
+    cli.print_json(api.distill(values.pop("model", None), **values))
 
 
 def make_command() -> cli.Command:

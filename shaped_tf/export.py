@@ -9,6 +9,10 @@ from shaped_tf.decoding.config import DecodeOptions
 from shaped_tf.serving.config import ExportOptions
 
 
+def _export(values: cli.Values) -> None:
+    cli.print_text(api.export(values.pop("model_dir", None), **values))
+
+
 def make_command() -> cli.Command:
     """Declares the flags."""
     command = cli.Command("export", __doc__)
@@ -27,9 +31,7 @@ def make_command() -> cli.Command:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs the command."""
-    return make_command().run(
-        lambda values: cli.print_text(api.export(**{"model_dir": None, **values})), argv
-    )
+    return make_command().run(_export, argv)
 
 
 if __name__ == "__main__":

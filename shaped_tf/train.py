@@ -32,7 +32,7 @@ def make_command() -> cli.Command:
         ModelConfig,
     )
     command.short_help(
-        example="--data_dir=runs/data --model_dir=runs/model --max_minutes=20",
+        example="--data_dir=runs/data --model_dir=runs/model",
         common="data_dir model_dir max_minutes epochs max_steps preset pretrained warm_start "
         "batch_size seed",
     )

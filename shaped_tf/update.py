@@ -10,7 +10,8 @@ from shaped_tf.records.record import Fields
 
 
 def _update(values: cli.Values) -> None:
-    cli.print_json(api.update(**{"model_dir": None, "data_dir": None, **values}))
+    folders = values.pop("model_dir", None), values.pop("data_dir", None)
+    cli.print_json(api.update(*folders, **values))
 
 
 def make_command() -> cli.Command:

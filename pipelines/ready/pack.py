@@ -12,7 +12,10 @@ import numpy as np
 from shaped_tf.models.card import WEIGHTS, ModelCard
 from shaped_tf.pretrained import ready
 
-COPIED = ("vocabulary.model", "words.npz", "wording.json", "reading.json", "exemplars.npz")
+COPIED = (
+    *("vocabulary.model", "words.npz", "exemplars.npz"),
+    *("wording.json", "learned_wording.json", "reading.json"),
+)
 REPLAYED_PAIRS = {"train": 600, "valid": 100}
 MOST_CHARACTERS = 400
 
