@@ -86,7 +86,7 @@ class PrepareKeywords(InputKeywords, total=False):
 class TrainKeywords(TypedDict, total=False):
     """The options of `train`."""
 
-    preset: Literal["small", "tiny", "paper"] | None
+    preset: Literal["small", "tiny", "ready", "paper"] | None
     max_steps: int | None
     max_minutes: float | None
     epochs: int | None
@@ -120,6 +120,7 @@ class TrainKeywords(TypedDict, total=False):
     peer_timeout: float | None
     startup_timeout: float | None
     threads: int | None
+    rank: int | None
     embedding_width: int | None
     shared_units: int | None
     private_units: int | None
@@ -188,7 +189,7 @@ class ExperimentKeywords(TypedDict, total=False):
     seeds: int | None
     tagger: str | None
     tagged_pairs: int | None
-    preset: Literal["small", "tiny", "paper"] | None
+    preset: Literal["small", "tiny", "ready", "paper"] | None
     max_steps: int | None
     max_minutes: float | None
     epochs: int | None
@@ -209,6 +210,7 @@ class ExperimentKeywords(TypedDict, total=False):
     checkpoint_steps: int | None
     keep_checkpoints: int | None
     threads: int | None
+    rank: int | None
     embedding_width: int | None
     shared_units: int | None
     private_units: int | None

@@ -45,7 +45,8 @@ def release_pairs(path: Path) -> Iterator[Pair]:
             title, office = release["target"].strip(), release["style"]
             if taken[office] < MOST_OF_AN_OFFICE and _teaches(opening, title):
                 taken[office] += 1
-                yield {"source": release["source"], "target": title, "style": "press"}
+                pair = {"source": release["source"], "target": title, "style": "press"}
+                yield {**pair, "office": office}
 
 
 def _teaches(opening: str, title: str) -> bool:

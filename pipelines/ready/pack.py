@@ -17,11 +17,10 @@ COPIED = (
     *("wording.json", "learned_wording.json", "reading.json"),
 )
 REPLAYED_PAIRS = {"train": 600, "valid": 100}
-MOST_CHARACTERS = 400
 
 
 def pack(model_dir: Path, pairs_dir: Path, output_dir: Path) -> None:
-    """Writes the model without its checkpoints, and a sample of its pairs for `update`."""
+    """Writes the model without its checkpoints, and a sample of its teaching pairs for `update`."""
     output_dir.mkdir(parents=True, exist_ok=True)
     for name in COPIED:
         shutil.copyfile(model_dir / name, output_dir / name)
@@ -32,8 +31,8 @@ def pack(model_dir: Path, pairs_dir: Path, output_dir: Path) -> None:
     dataclasses.replace(card, training={**card.training, "warm_start": ""}).write(output_dir)
     for split, count in REPLAYED_PAIRS.items():
         lines = (pairs_dir / f"{split}.jsonl").read_text(encoding="utf-8").splitlines(True)
-        short = [line for line in lines if len(json.loads(line)["source"]) <= MOST_CHARACTERS]
-        sample = itertools.islice(np.random.default_rng(0).permutation(short), count)
+        own = [line for line in lines if "office" not in json.loads(line)]
+        sample = itertools.islice(np.random.default_rng(0).permutation(own), count)
         (output_dir / f"{split}.jsonl").write_text("".join(sample), encoding="utf-8")
 
 
