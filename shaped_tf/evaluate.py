@@ -1,4 +1,4 @@
-"""Scores a model on records (--model --input), or headlines (--predictions --references)."""
+"""Scores a model on records (--input), or headlines (--predictions --references)."""
 
 import json
 import sys

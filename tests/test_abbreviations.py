@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from shaped_tf import ShapedError, api
 from shaped_tf.decoding import lexicon
-from shaped_tf.models import directory
+from shaped_tf.models import directory, wording_file
 from shaped_tf.text import wording
 from shaped_tf.text.wording import Wording
 
@@ -44,7 +44,7 @@ def test_training_further_loses_no_initials():
 
 @pytest.mark.parametrize("initials", [[], {"a": ["pm"]}, {"a": {"p( m": "pm"}}, {"a": {"p m": 1}}])
 def test_badly_edited_initials_are_explained(initials, tmp_path):
-    directory.write_wording(tmp_path, Wording(initials=initials))
+    wording_file.write(tmp_path / directory.WORDING, Wording(initials=initials))
     with pytest.raises(ShapedError, match=r"wording\.json is damaged: each style of initials"):
         directory.read_wording(tmp_path)
 

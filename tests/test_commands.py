@@ -76,7 +76,7 @@ def test_shaped_tf_lists_and_runs_every_command(capsys, root):
         ("train --data_dir=d --model_dir=m --max_step=3", "Did you mean: max_steps"),
         ("train --data_dir=d --model_dir=m --batch_size=0", "batch_size must be at least 1"),
         ("train --data_dir=d --model_dir=m --dropout=nan", "dropout must be a finite number"),
-        ("train --data_dir=d --model_dir=m --preset=huge", "small|tiny|paper"),
+        ("train --data_dir=d --model_dir=m --preset=huge", "small|tiny|ready|paper"),
         ("train --data_dir=d --model_dir=m --strategy=multi_worker", "needs a cluster"),
         ("train --data_dir=d --model_dir=m", "d holds no prepared data"),
         ("train --flagfile=absent.flags", "absent.flags"),
@@ -86,7 +86,7 @@ def test_shaped_tf_lists_and_runs_every_command(capsys, root):
         ("prepare --train=a --data_dir=d --test_months=May", "look like AFP_200601"),
         ("predict --model=m", "m: no such directory"),
         ("predict --model=. --style_weights=wire", "--style_weights looks like"),
-        ("evaluate --model=m", "Give --model and --input"),
+        ("evaluate --model=m", "Give --input with any --model"),
         ("export --model_dir=. --export_dir=e", ". holds no model"),
         ("serve --model_base_path=. --rest_api_port=0", "Nothing to serve"),
     ],
@@ -112,7 +112,7 @@ def test_recipes_parse_and_pass_every_check(run, flagfile, monkeypatch, tmp_path
     monkeypatch.setattr("shaped_tf.training.cluster.roles.run_task", checked)
     monkeypatch.chdir(tmp_path)
     command = flagfile.stem
-    flags = {"train": flagfile} if command == "prepare" else {}
+    flags = {"train": flagfile, "valid": flagfile} if command == "prepare" else {}
     with pytest.raises(Checked):
         run(command, flagfile=flagfile, **flags)
     size = {"prepare": "vocab_size", "export": "beam_size"}.get(command, "batch_size")

@@ -132,13 +132,13 @@ def test_what_the_natural_headline_meets_changes_nothing(headliner, lead, search
 @pytest.mark.parametrize("limit", [20, 28, 36])
 def test_a_limit_is_met_whole_and_in_order_of_score(headliner, leads, limit):
     for text, style, result in zip(
-        *leads, headliner.generate(*leads, max_chars=limit, n_best=3), strict=True
+        *leads, headliner.generate(*leads, max_chars=limit, n_best=3, attention=True), strict=True
     ):
         scores = [each.score for each in result.alternatives]
         assert scores == sorted(scores, reverse=True)
-        assert result.log_prob == pytest.approx(
-            headliner.score(text, result.headline, style), abs=0.01
-        )
+        as_searched = "".join(result.attention.headline_tokens).strip()  # Before its case was set.
+        assert as_searched.lower() == result.headline.lower()
+        assert result.log_prob == pytest.approx(headliner.score(text, as_searched, style), abs=0.01)
         for each in result.alternatives:
             assert 0 < len(each.headline) <= limit
             assert each.headline.split()[-1].lower() not in (*english.LINKS, "-", "will")

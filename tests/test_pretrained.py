@@ -140,7 +140,7 @@ def test_float16_is_refused(checkpoint, tmp_path):
 
 
 def test_a_file_that_the_hub_lacks_is_not_blamed_on_the_connection(checkpoint, monkeypatch):
-    def download(_, file):
+    def download(_, file, revision):
         if "safetensors" in file:
             raise EntryNotFoundError("404")
         return checkpoint / file

@@ -134,7 +134,8 @@ def test_the_client(url, lead, written):
     assert client.alternatives(lead, "wire")["headlines"][0] == written["wire"]
     suggested = client.suggest(lead, "wire", suggestions=5, max_chars=12)
     assert all(suggested["found"])
-    assert ["".join(t).strip() for t in suggested["headline_tokens"]] == suggested["headlines"]
+    spelled = ["".join(tokens).strip().lower() for tokens in suggested["headline_tokens"]]
+    assert spelled == [headline.lower() for headline in suggested["headlines"]]
     assert client.score(lead, written["wire"], "wire") > client.score(
         lead, written["wire"], "tabloid"
     )

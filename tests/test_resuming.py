@@ -18,8 +18,9 @@ from shaped_tf.training.validation import Validator, is_better
 @pytest.fixture
 def asked(monkeypatch, release):
     """Gives the model's and the training's options that a call of `train` comes to."""
-    monkeypatch.setattr("shaped_tf.training.cluster.roles.run_task", lambda *given: given[2:4])
-    return lambda model_dir, **options: api.train(release / "data", model_dir, **options)
+    run_task = "shaped_tf.training.cluster.roles.run_task"
+    monkeypatch.setattr(run_task, lambda *given: {"asked": given[2:4]})
+    return lambda model_dir, **options: api.train(release / "data", model_dir, **options)["asked"]
 
 
 def test_resuming_needs_no_flag_retyped(asked, release):
