@@ -16,6 +16,8 @@ COPIED = (
     *("vocabulary.model", "words.npz", "exemplars.npz"),
     *("wording.json", "learned_wording.json", "reading.json"),
 )
+DECODING = {"caution": 0.3, "min_style_weight": 1.0}
+"""That caution was chosen by blind labels. With no style, the model writes in the likeliest one."""
 REPLAYED_PAIRS = {"train": 600, "valid": 100}
 
 
@@ -28,7 +30,8 @@ def pack(model_dir: Path, pairs_dir: Path, output_dir: Path) -> None:
         halves = {name: values.astype(np.float16) for name, values in weights.items()}
     np.savez_compressed(output_dir / WEIGHTS, allow_pickle=False, **halves)
     card = ModelCard.read(model_dir)
-    dataclasses.replace(card, training={**card.training, "warm_start": ""}).write(output_dir)
+    decoding = card.decoding.replace(**DECODING)
+    dataclasses.replace(card, decoding=decoding, updated=None).write(output_dir)
     for split, count in REPLAYED_PAIRS.items():
         lines = (pairs_dir / f"{split}.jsonl").read_text(encoding="utf-8").splitlines(True)
         own = [line for line in lines if "office" not in json.loads(line)]
