@@ -9,12 +9,13 @@ from collections.abc import Sequence
 import numpy as np
 import tensorflow as tf
 
+from shaped_tf.common import storage
 from shaped_tf.preparation import repeated_titles
 from shaped_tf.preparation.config import PrepareOptions
 from shaped_tf.preparation.dropped import Dropped
 from shaped_tf.preparation.spool import Pair, Spool, chunks
 from shaped_tf.reading import boilerplate, capitals, language, markup, ranking
-from shaped_tf.reading.reader import Lines, Reader, Reading
+from shaped_tf.reading.reader import FILE, Lines, Reader, Reading
 from shaped_tf.records.record import BadRecord, Record
 
 NO_STORY = "source that holds only its title or boilerplate"
@@ -51,7 +52,10 @@ def decide(pairs: Sequence[Pair], options: PrepareOptions, unwrap: bool) -> Read
     )
     reader = Reader(reading)
     lines, headlines, _ = _without_titles(pairs, reader, unwrap)
-    if unwrap:
+    if unwrap and options.vocabulary_from:
+        # That model may tell a style by a phrase that would pass for boilerplate here.
+        reading = dataclasses.replace(reading, boilerplate=_boilerplate_of(options.vocabulary_from))
+    elif unwrap:
         styles = [pair.style for pair in pairs]
         phrases = boilerplate.learn(_strings(reader.story(lines)), headlines, styles)
         reading = dataclasses.replace(reading, boilerplate=tuple(phrases))
@@ -72,6 +76,11 @@ def decide(pairs: Sequence[Pair], options: PrepareOptions, unwrap: bool) -> Read
         usable = [pair for pair in zip(texts, headlines, strict=True) if pair[0]]
         reading = dataclasses.replace(reading, ranking=ranking.learn(usable))
     return reading
+
+
+def _boilerplate_of(model_dir: str) -> tuple[str, ...]:
+    has_reading = storage.exists(storage.join(model_dir, FILE))
+    return Reading.read(model_dir).boilerplate if has_reading else ()
 
 
 def _strips_html(pairs: Sequence[Pair], options: PrepareOptions) -> bool:
