@@ -9,6 +9,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from shaped_tf import api, synthetic
+from shaped_tf.common import storage
 from shaped_tf.data.prepared import PreparedData
 from shaped_tf.decoding import grounding, lexicon
 from shaped_tf.decoding.tables import Tables
@@ -231,9 +232,11 @@ def test_a_text_with_no_content_gets_no_headline(text, headliner):
 
 
 @pytest.mark.system
-def test_a_directory_without_wording_has_it_found(model_dir, tmp_path, lead, written):
+def test_a_directory_of_format_1_has_its_wording_found(model_dir, tmp_path, lead, written):
     stored = shutil.copytree(model_dir, tmp_path / "model")
     (stored / directory.WORDING).unlink()
+    card = storage.read_json(stored / "model.json")
+    storage.write_json(stored / "model.json", card | {"format_version": 1})
     model = api.load(stored)
     assert {style: model.generate(lead, style).headline for style in written} == written
 

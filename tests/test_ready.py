@@ -109,7 +109,10 @@ def test_an_archive_starts_from_it_unasked_and_resumes(stand_in, archive, tmp_pa
     assert card.config.checkpoint == ModelCard.read(stand_in).config.checkpoint
     assert card.config.cases == {"a": "title", "b": "title"}
     assert summary["verdict"]["styles"]["a"].keys() == {"pairs", "model", "start", "lead"}
-    assert len(summary["verdict"]["samples"]) == 5
+    titles = [sample["title"] for sample in summary["verdict"]["samples"]]
+    assert len(titles) == 5
+    assert all(word[0].isupper() for t in titles for word in t.split() if word[7:].isalpha())
+    assert [path.name for path in (tmp_path / "checkpoints").iterdir()] == ["step-000000002.npz"]
     for said in ("starts from the ready model, because", "ready model, untrained", "Next:"):
         assert said in caplog.text
     again = api.train(archive, tmp_path, max_steps=3)

@@ -71,6 +71,12 @@ def save(model_dir: str, state: RunState, arrays: storage.Arrays, keep: int) -> 
         storage.remove(path)
 
 
+def keep_only_newest(model_dir: str) -> None:
+    """Removes the others, which are there in case it is damaged."""
+    for _, path in _steps(storage.join(model_dir, DIRECTORY))[1:]:
+        storage.remove(path)
+
+
 def latest(model_dir: str) -> Checkpoint | None:
     """Reads the newest checkpoint that is whole, warning of any newer that are not."""
     directory = storage.join(model_dir, DIRECTORY)

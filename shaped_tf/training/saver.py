@@ -7,12 +7,16 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import tensorflow as tf
 
 from shaped_tf.common import lock, storage
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.data.selection import Selection
 from shaped_tf.models import building, directory, exemplars
 from shaped_tf.models.card import MODEL_DIRECTORY, WEIGHTS, ModelCard
+from shaped_tf.pretrained import ready
+from shaped_tf.records.record import Record
+from shaped_tf.text import casing
 from shaped_tf.training import calibration, checkpoints, verdict
 from shaped_tf.training.checkpoints import RunState
 from shaped_tf.training.config import TrainOptions
@@ -117,6 +121,8 @@ class ModelSaver:
             sample = exemplars.Exemplars.draw(model, data)
             data.check_unchanged()
             sample.write(self._model_dir)
+        if self._options.preset == ready.PRESET:  # Each is three times the size of the model.
+            checkpoints.keep_only_newest(self._model_dir)
         if validator is None:
             return
         # Validation writes with no length penalties.
@@ -126,7 +132,19 @@ class ModelSaver:
                 written, lambda penalties: validator.write(penalties.keys(), penalties, deadline)
             )
             self._update_card(length_penalties=found)
-        self.verdict = verdict.make(written, card.at_start or {}) if written else None
+        if written:
+            self.verdict = verdict.make(self._with_own_case(written), card.at_start or {})
+
+    def _with_own_case(self, written: Written) -> Written:
+        """Gives back the Title Case that a pretrained vocabulary's titles are stored without."""
+        if not self._origin.data.vocabulary.cased:
+            return written
+        titled = casing.title_case(tf.constant([record.target for record, _ in written])).numpy()
+        has_it = {style for style, case in self._card.config.cases.items() if case == casing.TITLE}
+        return [
+            (Record(r.source, title.decode(), r.style) if r.style in has_it else r, headline)
+            for (r, headline), title in zip(written, titled, strict=True)
+        ]
 
     def _keep(self, weights: storage.Arrays, state: RunState) -> None:
         """Makes `weights` the model's. Unless they are untouched, it drops what fitted the old."""
