@@ -1,7 +1,7 @@
 """Pools several systems' headlines for blind labelling, and counts the labels that come back.
 
-`pool` writes sheets in which each text has its distinct headlines, shuffled and numbered. A labeller
-answers `sheet-N.txt` with `labels-N.txt`: a headline's number and its label on each line.
+`pool` writes sheets in which each text has its distinct headlines, shuffled and numbered. A
+labeller answers `sheet-N.txt` with `labels-N.txt`: a headline's number and label on each line.
 """
 
 import argparse
