@@ -176,6 +176,12 @@ def restyle(
     return tf.reshape(cased.joined(tf.size(headlines)), tf.shape(headlines))
 
 
+def title_case(titles: tf.Tensor) -> tf.Tensor:
+    """Gives clean `[batch]` titles the capitals of Title Case."""
+    words = Words.of(titles)
+    return _capitalized(words, _are_major(words)).joined(tf.size(titles))
+
+
 def is_title_case(titles: tf.Tensor) -> tf.Tensor:
     """Tells which `[batch]` titles are in Title Case. Houses differ on words such as "over"."""
     words = Words.of(titles)
