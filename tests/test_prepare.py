@@ -97,7 +97,7 @@ def test_incomplete_records_are_counted_and_spellings_of_a_style_merge(
     assert listed.keys() == stats["dropped"].keys()
     assert listed["duplicate"]["where"] == f"{tmp_path}/t.jsonl, line 6"
     assert listed["duplicate"]["detail"] == "'=e"
-    assert "Too few training pairs to learn a style from (under 200): BBC (3)" in caplog.text
+    assert "Too few training pairs to learn a style from (under 20): BBC (3)" in caplog.text
     assert "t.jsonl, line 3: skipped, empty source" in caplog.text
 
 

@@ -38,6 +38,8 @@ from shaped_tf.text import casing, spelling, vocabulary
 
 SMALL_STYLE = 200
 """A style with fewer training pairs gets a warning."""
+_SMALL_READY_STYLE = 20
+"""The same, where training starts from the ready model."""
 
 _MAX_SHARDS = 256
 _LISTED_PHRASES = 20
@@ -245,10 +247,12 @@ def _write_pairs(
 
 
 def _warn(stats: dict[str, Any], screen: Screen, options: PrepareOptions) -> None:
-    if small := [f"{s} ({n})" for s, n in stats["train"]["styles"].items() if n < SMALL_STYLE]:
+    is_ready = stats["model"]["options"].get("preset") == "ready"
+    least = _SMALL_READY_STYLE if is_ready else SMALL_STYLE
+    if small := [f"{s} ({n})" for s, n in stats["train"]["styles"].items() if n < least]:
         logger.warning(
             "Too few training pairs to learn a style from (under %d): %s.",
-            *(SMALL_STYLE, ", ".join(small)),
+            *(least, ", ".join(small)),
         )
     for names in screen.lookalikes():
         logger.warning("These are separate styles, but look like one: %s.", ", ".join(names))
