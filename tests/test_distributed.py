@@ -122,7 +122,7 @@ def test_a_dead_synchronous_worker_ends_the_run_and_a_restart_resumes(
         summary = run.summary(128 + signal.SIGINT)
     assert (summary["first_step"], summary["last_step"]) == (saved, checkpoint_steps(tmp_path)[-1])
     assert [task.is_running() for task in tasks] == [False, False]
-    assert [f"%lo:{port} " in sockets for port in ports] == [True, True]
+    assert [sockets.count(f":{port} ") for port in ports] == [2, 2]  # TensorFlow, and its guard.
 
     # A checkpoint of one strategy resumes under another. This worker hangs instead of dying.
     with process("train", local_workers=1, strategy="parameter_server", **flags) as run:
