@@ -15,8 +15,8 @@ __version__ = "0.1.0"
 __all__ = ["ShapedError", "load"]
 
 
-def load(path: "str | os.PathLike[str]") -> "Headliner":
-    """Opens a model directory, an export, or a folder of exports (the newest version)."""
+def load(path: "str | os.PathLike[str] | None" = None) -> "Headliner":
+    """Opens a model directory, an export, a folder of exports (the newest), or the ready model."""
     from shaped_tf import api
 
     return api.load(path)

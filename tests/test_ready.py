@@ -9,6 +9,7 @@ import shutil
 import numpy as np
 import pytest
 
+import shaped_tf
 from shaped_tf import api, synthetic
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.models import building, directory
@@ -78,6 +79,10 @@ def test_with_no_network_one_message_says_what_to_fetch(monkeypatch):
     pinned = ModelCard.read(SHIPPED).config.checkpoint
     with pytest.raises(ShapedError, match=r"hf download google/flan-t5-base .* --revision 7bcac"):
         Checkpoint.pinned(**pinned)
+
+
+def test_load_needs_no_model(stand_in):
+    assert shaped_tf.load().model_card == ModelCard.read(stand_in)
 
 
 def test_predict_needs_no_model(stand_in, run, lead, tmp_path):
