@@ -53,9 +53,10 @@ def _teaches(opening: str, title: str) -> bool:
     words = title.split()
     if len(words) not in TITLE_WORDS or NOT_A_PLAIN_TITLE.search(title) or title.isupper():
         return False
-    is_repeated = " ".join(_stems(title)) in " ".join(_stems(opening))
-    long_stems = [stem for stem in _stems(title) if len(stem) > 3]
-    found = sum(stem in _stems(opening) for stem in long_stems)
+    title_stems, opening_stems = _stems(title), _stems(opening)
+    is_repeated = " ".join(title_stems) in " ".join(opening_stems)
+    long_stems = [stem for stem in title_stems if len(stem) > 3]
+    found = sum(stem in opening_stems for stem in long_stems)
     return not is_repeated and found >= LEAST_SUPPORT * len(long_stems)
 
 

@@ -2,7 +2,6 @@
 
 import argparse
 import dataclasses
-import itertools
 import json
 import shutil
 from pathlib import Path
@@ -31,11 +30,11 @@ def pack(model_dir: Path, pairs_dir: Path, output_dir: Path) -> None:
     np.savez_compressed(output_dir / WEIGHTS, allow_pickle=False, **halves)
     card = ModelCard.read(model_dir)
     decoding = card.decoding.replace(**DECODING)
-    dataclasses.replace(card, decoding=decoding, updated=None).write(output_dir)
+    dataclasses.replace(card, decoding=decoding).write(output_dir)
     for split, count in REPLAYED_PAIRS.items():
         lines = (pairs_dir / f"{split}.jsonl").read_text(encoding="utf-8").splitlines(True)
         own = [line for line in lines if "office" not in json.loads(line)]
-        sample = itertools.islice(np.random.default_rng(0).permutation(own), count)
+        sample = np.random.default_rng(0).permutation(own)[:count]
         (output_dir / f"{split}.jsonl").write_text("".join(sample), encoding="utf-8")
 
 

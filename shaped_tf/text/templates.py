@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from shaped_tf.text import english
 
 _COMMON_SHARE, _COMMON_COUNT = 0.1, 4
+_FUNCTION_WORDS = frozenset(english.FUNCTION)
 
 
 def shared_share(titles: Sequence[str], texts: Sequence[str] = ()) -> float:
@@ -19,7 +20,7 @@ def shared_share(titles: Sequence[str], texts: Sequence[str] = ()) -> float:
     for title, text in zip(titles, texts or [""] * len(titles), strict=True):
         parts = set(re.findall(r"[^\W\d]+|(?<= )[^\w\s]+(?= )|:", title.lower()))
         names = {word.lower() for word in re.findall(r"\w+", text) if word[0].isupper()}
-        counts.update(parts - names - set(english.FUNCTION))
+        counts.update(parts - names - _FUNCTION_WORDS)
         total += len(parts)
     least = max(_COMMON_SHARE * len(titles), _COMMON_COUNT)
     return sum(count for count in counts.values() if count >= least) / max(total, 1)
