@@ -294,7 +294,7 @@ def evaluate(
             from shaped_tf.evaluation import plot as picture
         picture.check_free(plot)
     headliner = load(model, precision)
-    fields, style_column = _left_to(headliner, fields), _style_column(headliner)
+    fields, style_column = _left_to(headliner, fields), headliner.model_card.style_column
     records = inputs.read_pairs(input, fields, other_references, style_column)
     from shaped_tf.evaluation.scoring import score_model
     from shaped_tf.inference.streaming import warn_truncated
@@ -435,15 +435,10 @@ def _records_for(
     skip_bad: bool,
     originals: list[bytes] | None = None,
 ) -> Iterator[Record]:
-    fields, column = _left_to(model, fields), _style_column(model)
+    fields, column = _left_to(model, fields), model.model_card.style_column
     return read_records(
         files, fields, required, skip_bad=skip_bad, originals=originals, style_column=column
     )
-
-
-def _style_column(model: "Headliner") -> str:
-    """Names the column that `prepare` was told holds the style, if it was."""
-    return str((model.model_card.reading or {}).get("style_field", ""))
 
 
 def _left_to(model: "Headliner", fields: Fields) -> Fields:

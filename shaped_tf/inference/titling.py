@@ -37,7 +37,7 @@ def title(
     """
     settings = model.options.for_request(**DecodeOptions.pick(options))
     rows = list(records)  # A bad record is better reported now than after an hour.
-    file.start(rows, list(_all_columns([], settings.headlines)))
+    start(file, rows, settings)
     others = {name: options.get(name) for name in ("prefix", "attention", "verifier")}
     recipe = [model.card, settings.to_dict(), others, style, score_targets]
     results: list[Result] = []
@@ -61,13 +61,25 @@ def title(
     streaming.warn_truncated(model, sum(result.truncated for result in results))
 
     pairs = list(zip(rows, results, strict=True))
+    write(file, pairs, settings)
+    logger.info("Wrote %s rows to %s.", f"{len(rows):,}", file.path)
+    return pairs
+
+
+def start(file: OutputFile, rows: Sequence[Record], settings: DecodeOptions) -> None:
+    """Refuses, before any headline is written, rows that the file could not hold with them."""
+    file.start(rows, list(_all_columns([], settings.headlines)))
+
+
+def write(
+    file: OutputFile, pairs: Sequence[tuple[Record, Result]], settings: DecodeOptions
+) -> None:
+    """Writes each record with its result, to a file that has been started."""
     if file.suffix == ".jsonl":
         several = settings.headlines > 1
         file.write_objects(record.with_results(result.to_dict(several)) for record, result in pairs)
     else:
-        file.write_table(rows, _columns(pairs, settings.headlines))
-    logger.info("Wrote %s rows to %s.", f"{len(rows):,}", file.path)
-    return pairs
+        file.write_table([record for record, _ in pairs], _columns(pairs, settings.headlines))
 
 
 def _digest(recipe: Any) -> str:

@@ -79,6 +79,11 @@ class ModelCard:
     updated: Mapping[str, Any] | None = None
     other: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
+    @property
+    def style_column(self) -> str:
+        """The column that `prepare` was told holds the style, if it was."""
+        return str((self.reading or {}).get("style_field", ""))
+
     @classmethod
     def from_dict(cls, stored: dict[str, Any], path: storage.PathLike) -> "ModelCard":
         """Takes the JSON form that the file at `path` holds, in any format up to today's."""
