@@ -8,5 +8,8 @@ hypothesis.settings.load_profile("quick")
 
 pytest_plugins = [
     f"tests.fixtures.{name}"
-    for name in ("commands", "exports", "files", "network", "random_models", "seatings", "trained")
+    for name in (
+        *("browser", "commands", "exports", "files", "network"),
+        *("random_models", "seatings", "trained"),
+    )
 ]

@@ -95,6 +95,9 @@ def read_lessons(
                     logger.warning("%s: skipped, no source or no target.", record.where)
                 continue
             style = spellings.get(name_key(record.style or (styles[0] if not styles[1:] else "")))
+            if style is None and not record.style and record.fields.get("blend"):
+                logger.warning("%s: skipped, a blend that is filed under no style.", record.where)
+                continue
             if style is None:
                 raise ShapedError(
                     f"{record.where}: the model has no style {record.style!r}, only "

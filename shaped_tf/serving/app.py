@@ -6,7 +6,7 @@ import json
 import re
 import time
 from collections.abc import Coroutine
-from typing import Any
+from typing import Any, TypeVar
 
 from starlette.applications import Starlette
 from starlette.requests import ClientDisconnect, Request
@@ -14,18 +14,22 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from shaped_tf.common import runtime
+from shaped_tf.common.errors import ShapedError
 from shaped_tf.serving import access, metrics, protocol
 from shaped_tf.serving.batcher import Batcher
 from shaped_tf.serving.bodies import Bodies
 from shaped_tf.serving.catalogue import Catalogue
 from shaped_tf.serving.config import ServeOptions
+from shaped_tf.serving.desk import Desk
 from shaped_tf.serving.origins import Origins
-from shaped_tf.serving.protocol import Arrays, RequestError
+from shaped_tf.serving.protocol import RequestError
 
+T = TypeVar("T")
 _ROUTE = re.compile(
     r"/v1/models/(?P<name>[^/:]+)(?:/versions/(?P<version>[0-9]{1,18})|/labels/(?P<label>[^/:]+))?"
     r"(?P<action>:predict|/metadata)?"
 )
+_DESK_ROUTE = re.compile(r"/page/models/(?P<name>[^/:]+)(?::(?P<action>rows|headlines|file))?")
 _ROUTES_HELP = (
     "Use POST /v1/models/NAME:predict, GET /v1/models/NAME or GET /v1/models/NAME/metadata."
 )
@@ -34,12 +38,14 @@ _ERROR_HEADERS = {
     408: {"Connection": "close"},
     503: {"Retry-After": "1"},
 }
+_PAGE_FOLDER = importlib.resources.files(__package__) / "page"
+_MEDIA_TYPES = {"css": "text/css", "js": "text/javascript"}
 _PAGE_FILES = {
     "/": ("index.html", "text/html"),
-    "/page.css": ("page.css", "text/css"),
     **{
-        f"/{script}.js": (f"{script}.js", "text/javascript")
-        for script in ("page", "accepted", "dom", "model", "suggestion", "tracing")
+        f"/{file.name}": (file.name, _MEDIA_TYPES[suffix])
+        for file in _PAGE_FOLDER.iterdir()
+        if (suffix := file.name.rpartition(".")[2]) in _MEDIA_TYPES
     },
 }
 _PAGE_HEADERS = {
@@ -75,7 +81,7 @@ async def _error(_: Request, error: Exception) -> Response:
     return _json({"error": f"Internal error: {type(error).__name__}."}, 500)
 
 
-async def _while_connected(request: Request, work: Coroutine[Any, Any, Arrays]) -> Arrays:
+async def _while_connected(request: Request, work: Coroutine[Any, Any, T]) -> T:
     """Does `work`, unless the client goes first. After its body, that is all that it can do."""
     working, leaving = asyncio.create_task(work), asyncio.ensure_future(request.receive())
     try:
@@ -98,13 +104,14 @@ class _Handlers:
             runtime.concurrent_batches(), options.max_batch_size, options.max_queued_rows
         )
         self._metrics = metrics.Metrics(self._batcher, self._bodies)
+        self._desk = Desk(self._batcher, options)
 
     async def dispatch(self, request: Request) -> Response:
         self._origins.check(request)
         path, reading = request.scope["path"], request.method in ("GET", "HEAD")
         if reading and path in _PAGE_FILES:
             name, media_type = _PAGE_FILES[path]
-            content = (importlib.resources.files(__package__) / "page" / name).read_bytes()
+            content = (_PAGE_FOLDER / name).read_bytes()
             return Response(content, headers=_PAGE_HEADERS, media_type=media_type)
         route = _ROUTE.fullmatch(path)
         if route and route["action"] == ":predict" and request.method == "POST":
@@ -113,6 +120,8 @@ class _Handlers:
         if reading and path == "/page.json":
             first = next(iter(self._models.managers))
             return _json({"model_name": request.query_params.get("model", first)})
+        if desk_route := _DESK_ROUTE.fullmatch(path):
+            return await self._for_the_page(request, desk_route["name"], desk_route["action"])
         if reading and path == metrics.PATH:
             return Response(self._metrics.text(), media_type=metrics.MEDIA_TYPE)
         if not (route or path in (*_PAGE_FILES, "/page.json", metrics.PATH)):
@@ -156,6 +165,26 @@ class _Handlers:
         self._metrics.wrote(name, servable.version, outputs)
         answer = await asyncio.to_thread(protocol.render, outputs, parsed.row_format)
         return Response(answer, media_type="application/json")
+
+    async def _for_the_page(self, request: Request, name: str, action: str | None) -> Response:
+        if request.method != (allowed := "POST" if action else "GET"):
+            return _wrong_method(request, allowed)
+        servable, desk = self._models.find(name, None), self._desk
+        if not action:
+            return _json(desk.about(servable))
+        try:
+            async with self._bodies.read(request, is_file=action != "headlines") as body:
+                if action == "file":
+                    titled = await _while_connected(request, desk.file(servable, body))
+                    return Response(titled, 200, _PAGE_HEADERS, "application/octet-stream")
+                answer = desk.rows if action == "rows" else desk.headlines
+                return _json(await _while_connected(request, answer(servable, body)))
+        except ShapedError as error:
+            raise RequestError(str(error)) from error
+        except ClientDisconnect:
+            return Response(status_code=499)
+        except asyncio.CancelledError:
+            return _json({"error": "The server is shutting down."}, 503)
 
     def _status(self, name: str, version: int | None) -> Response:
         manager = self._models.managers.get(name)

@@ -23,13 +23,18 @@ class Bodies:
         self.held_bytes = 0
 
     @contextlib.asynccontextmanager
-    async def read(self, request: Request) -> AsyncIterator[bytes]:
-        """Yields a request's body, which counts towards the total until the block ends."""
-        counted = 0
+    async def read(self, request: Request, is_file: bool = False) -> AsyncIterator[bytes]:
+        """Yields a request's body, which counts towards the total until the block ends.
+
+        Args:
+            is_file: Whether it holds a spreadsheet, which comes in base64 and with all its results.
+                Only the total limits such a body.
+        """
+        counted, largest = 0, self._total if is_file else self._largest
 
         def hold(size: int) -> None:
             nonlocal counted
-            self._check_size(size)
+            _check_size(size, largest)
             more = max(size - _FREE_BYTES - counted, 0)
             if self.held_bytes + more > self._total:
                 raise RequestError(
@@ -39,16 +44,16 @@ class Bodies:
             counted += more
 
         try:
+            _check_size(int(request.headers.get("content-length", 0)), largest)
             body = await self._receive(request, hold)
             if request.headers.get("content-encoding") == "gzip":
-                body = self._unzipped(body)
+                body = _unzipped(body, largest)
                 hold(len(body))
             yield body
         finally:
             self.held_bytes -= counted
 
     async def _receive(self, request: Request, hold: Callable[[int], None]) -> bytes:
-        self._check_size(int(request.headers.get("content-length", 0)))
         body = bytearray()
         try:
             async with asyncio.timeout(self._seconds):
@@ -61,12 +66,14 @@ class Bodies:
         finally:
             body.clear()  # An exception's traceback would keep it.
 
-    def _unzipped(self, body: bytes) -> bytes:
-        try:
-            return zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(body, self._largest + 1)
-        except zlib.error as error:
-            raise RequestError(f"The body is not valid gzip: {error}") from None
 
-    def _check_size(self, size: int) -> None:
-        if size > self._largest:
-            raise RequestError(f"The body is over the limit of {self._largest} bytes.", 413)
+def _unzipped(body: bytes, largest: int) -> bytes:
+    try:
+        return zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(body, largest + 1)
+    except zlib.error as error:
+        raise RequestError(f"The body is not valid gzip: {error}") from None
+
+
+def _check_size(size: int, largest: int) -> None:
+    if size > largest:
+        raise RequestError(f"The body is over the limit of {largest} bytes.", 413)

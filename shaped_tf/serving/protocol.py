@@ -39,14 +39,20 @@ class Request:
     row_format: bool
 
 
-def parse(body: bytes, signatures: Mapping[str, Mapping[str, Input]], max_rows: int) -> Request:
-    """Checks a body against the signature that it names, so that it cannot fail a batch."""
+def parse_object(body: bytes) -> dict[str, Any]:
+    """Reads a body that must be a JSON object."""
     try:
         document = json.loads(body)
     except (ValueError, RecursionError) as error:
         raise RequestError(f"JSON Parse error: {error}") from None
     if not isinstance(document, dict):
         raise RequestError("The body must be a JSON object.")
+    return document
+
+
+def parse(body: bytes, signatures: Mapping[str, Mapping[str, Input]], max_rows: int) -> Request:
+    """Checks a body against the signature that it names, so that it cannot fail a batch."""
+    document = parse_object(body)
     name = document.get("signature_name", "")
     if not isinstance(name, str):
         raise RequestError("'signature_name' must be a string.")

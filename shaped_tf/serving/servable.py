@@ -8,6 +8,7 @@ from tensorflow.core.protobuf import saved_model_pb2
 
 from shaped_tf.common import storage
 from shaped_tf.inference import grappler, loading, versions
+from shaped_tf.inference.headliner import Headliner
 from shaped_tf.serving import warmup
 from shaped_tf.serving.protocol import Arrays, Input
 
@@ -19,13 +20,14 @@ class Servable:
     """Loads a version folder and runs each signature once, so that a broken one fails here.
 
     Attributes:
+        card: What is known of the model.
         inputs: The inputs of each signature.
         signature_defs: The signatures as TF Serving's metadata route gives them.
     """
 
     def __init__(self, version: int, path: str) -> None:
         self.version = version
-        self._loaded, _ = loading.load_export(path)
+        self._loaded, self.card = loading.load_export(path)
         self.inputs: dict[str, dict[str, Input]] = {}
         for name, signature in self._loaded.signatures.items():
             specs = signature.structured_input_signature[1].values()
@@ -33,6 +35,10 @@ class Servable:
                 signature(**warmup.sample_inputs(specs))
             self.inputs[name] = {s.name: Input(s.dtype.name, *s.shape[1:]) for s in specs}
         self.signature_defs = _signature_defs(path)
+
+    def headliner(self) -> Headliner:
+        """Gives the model as `predict` has it."""
+        return Headliner(self._loaded.inference, self.card, owner=self._loaded)
 
     def run(self, signature: str, arrays: Arrays) -> Arrays:
         """Runs one batch."""

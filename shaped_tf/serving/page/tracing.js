@@ -56,7 +56,8 @@ export function traceable(headline, unsupported, tokens, attention) {
   const words = split(headline), groups = places(tokens), doubtful = marked(words, unsupported);
   const spans = words.map((word, i) => {
     const span = element(doubtful.has(i) ? "mark" : "span", { tabIndex: i ? -1 : 0 }, word);
-    span.onmouseenter = span.onfocus = () => highlight(span, (groups[i] ?? []).map((step) => attention[step]));
+    const steps = (groups[i] ?? []).map((step) => attention[step]);
+    span.onmouseenter = span.onfocus = () => $("reading").open && tokens && highlight(span, steps);
     span.onkeydown = (event) => spans[i + { ArrowRight: 1, ArrowLeft: -1 }[event.key]]?.focus();
     return span;
   });
