@@ -17,7 +17,6 @@ import numpy as np
 
 from shaped_tf.common.iterables import batched
 from shaped_tf.decoding.config import DecodeOptions
-from shaped_tf.inference import grappler
 from shaped_tf.inference.headliner import Headliner
 from shaped_tf.inference.result import Alternative, Result
 from shaped_tf.records.record import Fields
@@ -134,8 +133,7 @@ class Desk:
         """Does `work` on as many items at a time as the batcher allows."""
 
         def run(_: str, arrays: Arrays) -> Arrays:
-            with grappler.enabled(False):  # It would hold up the first rows for many seconds.
-                return {"result": np.array(work([items[i] for i in arrays["item"]]), object)}
+            return {"result": np.array(work([items[i] for i in arrays["item"]]), object)}
 
         results: list[Result] = []
         for numbers in batched(range(len(items)), self._most_rows):
