@@ -29,7 +29,10 @@ py_library(
     data = glob([
         "shaped_tf/pretrained/ready_model/*",
         "shaped_tf/serving/page/*",
-    ]) + ["shaped_tf/py.typed"],
+    ]) + [
+        "shaped_tf/judging/weights.json",
+        "shaped_tf/py.typed",
+    ],
     imports = ["."],
 )
 

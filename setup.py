@@ -39,10 +39,11 @@ FEATURES = {
         "uvicorn>=0.35,<1",
     ],
     "tagging": ["spacy>=3.8.7,<4"],
-    "verifier": ["torch>=2.6,<3", "transformers>=4.56,<6"],
     "xlsx": ["defusedxml>=0.7.1,<1", "openpyxl>=3.1.5,<4"],
 }
 ALL = [requirement for extra in FEATURES.values() for requirement in extra]
+VERIFIER = ["torch>=2.6,<3", "transformers>=4.56,<6"]
+"""Not part of `all`, since PyTorch and its CUDA take over 5 GB."""
 DEV = [
     "httpx",
     "hypothesis",
@@ -66,14 +67,22 @@ setuptools.setup(
     license="Apache-2.0",
     license_files=["LICENSE"],
     packages=setuptools.find_packages(include=["shaped_tf*"]),
-    package_data={"shaped_tf": ["py.typed", "pretrained/ready_model/*", "serving/page/*"]},
+    package_data={
+        "shaped_tf": [
+            "py.typed",
+            "judging/weights.json",
+            "pretrained/ready_model/*",
+            "serving/page/*",
+        ]
+    },
     entry_points={"console_scripts": ["shaped-tf = shaped_tf.__main__:main"]},
     python_requires=">=3.11,<3.15",
     install_requires=REQUIRED,
     extras_require={
         **FEATURES,
         "all": ALL,
-        "dev": ALL + DEV,
+        "verifier": VERIFIER,
+        "dev": ALL + VERIFIER + DEV,
         "benchmarks": ["psutil", "torch"],
         "gpu": ["tensorflow[and-cuda]; sys_platform == 'linux'"],
     },

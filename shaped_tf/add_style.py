@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from shaped_tf import api
 from shaped_tf.adaptation.config import AddStyleOptions
 from shaped_tf.common import cli
+from shaped_tf.decoding import house_rules
 from shaped_tf.records.record import Fields
 
 
@@ -26,6 +27,7 @@ def make_command() -> cli.Command:
     )
     command.flag("style", "The new style's name.", required=True)
     command.flag("output_dir", "The model directory to write.", required=True)
+    command.flag("rules", house_rules.HELP)
     command.options("Options:", AddStyleOptions)
     command.options("Input:", Fields)
     command.short_help(

@@ -4,6 +4,7 @@ A model of None is the ready model, which comes with the package.
 Options are checked before TensorFlow is imported, so that a mistake is reported at once.
 """
 
+import dataclasses
 import logging
 import os
 import time
@@ -17,6 +18,7 @@ from shaped_tf.adaptation.config import AddStyleOptions, UpdateOptions
 from shaped_tf.common import destination, extras, runtime, storage
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.common.options import reject_unknown
+from shaped_tf.decoding import house_rules
 from shaped_tf.decoding.config import DecodeOptions
 from shaped_tf.evaluation import inputs
 from shaped_tf.evaluation.config import EvaluateOptions
@@ -34,6 +36,7 @@ from shaped_tf.records.writing.output import OutputFile
 from shaped_tf.serving.config import ExportOptions, ServeOptions
 from shaped_tf.training import inheritance, verdict
 from shaped_tf.training.cluster import roles
+from shaped_tf.training.cluster.tf_config import Cluster
 from shaped_tf.training.config import PRESETS, TrainOptions
 
 if TYPE_CHECKING:
@@ -83,7 +86,11 @@ def prepare(
 
 
 def train(
-    data_dir: Path, model_dir: Path, **options: Unpack[keywords.TrainKeywords]
+    data_dir: Path,
+    model_dir: Path,
+    *,
+    rules: Path | None = None,
+    **options: Unpack[keywords.TrainKeywords],
 ) -> results.TrainSummary:
     """Trains or resumes, and returns a summary. Options: `TrainOptions` and `ModelConfig`.
 
@@ -95,10 +102,13 @@ def train(
     values = inheritance.complete(_given(options), *paths)
     settings = TrainOptions(**TrainOptions.pick(values))
     ModelConfig.check(values)
+    house = house_rules.read(rules, inheritance.styles(*paths, settings)) if rules else None
     runtime.configure()
     is_ready = settings.preset == ready.PRESET
     run = archive.train if is_ready else roles.run_task
     summary = run(*paths, ModelConfig.pick(values), settings, started)
+    if Cluster.from_environment().is_chief:
+        _store_rules(model_dir, house)
     if summary.get("verdict") and not settings.local_workers:  # Their chief has shown it.
         from_ready = is_ready and not settings.warm_start
         logger.info("\n%s", verdict.describe(summary["verdict"], paths[1], from_ready))
@@ -110,6 +120,8 @@ def add_style(
     input: Files,
     style: str,
     output_dir: Path,
+    *,
+    rules: Path | None = None,
     **options: Unpack[keywords.AddStyleKeywords],
 ) -> results.AddedStyle:
     """Writes a copy of a model with one more style. Options: `AddStyleOptions` and `Fields`."""
@@ -119,10 +131,12 @@ def add_style(
     if not (style := tidy(style)):
         raise ShapedError("The new style needs a name.")
     pairs = new_pairs.read(input, Fields(**Fields.pick(options)), style)
+    house = house_rules.read(rules, (*_styles(model_dir), style)) if rules else None
     runtime.start_tensorflow()
     from shaped_tf.adaptation import adding
 
     added = adding.add_style(_or_ready(model_dir), pairs, os.fspath(output_dir), settings, started)
+    _store_rules(output_dir, house)
     return cast(results.AddedStyle, added)
 
 
@@ -132,6 +146,8 @@ def update(
     output_dir: Path,
     input: Files | None = None,
     corrections: Files | None = None,
+    *,
+    rules: Path | None = None,
     **options: Unpack[keywords.UpdateKeywords],
 ) -> results.Update:
     """Writes a copy of a model that has learned from new pairs, or is unchanged if that is better.
@@ -142,13 +158,16 @@ def update(
     started = time.monotonic()
     reject_unknown(options, UpdateOptions, Fields)
     settings = UpdateOptions(**UpdateOptions.pick(options))
-    styles = ModelCard.read(_or_ready(model_dir)).config.styles
+    styles = _styles(model_dir)
+    house = house_rules.read(rules, styles) if rules else None
     lessons = new_pairs.read_lessons(input, corrections, Fields(**Fields.pick(options)), styles)
     runtime.start_tensorflow()
     from shaped_tf.adaptation import updating
 
     folders = _or_ready(model_dir), os.fspath(data_dir or ""), os.fspath(output_dir)
-    return cast(results.Update, updating.update(*folders, lessons, settings, started))
+    summary = updating.update(*folders, lessons, settings, started)
+    _store_rules(output_dir, house)
+    return cast(results.Update, summary)
 
 
 def load(model: "Path | Headliner | None" = None, precision: str | None = None) -> "Headliner":
@@ -168,17 +187,6 @@ def load(model: "Path | Headliner | None" = None, precision: str | None = None) 
     return loading.load_directory(model, precision) if precision else loading.load(model)
 
 
-def _load_for_one_job(model: "Path | Headliner | None") -> "Headliner":
-    """Does what `load` does, but of an export it loads only the functions that the job calls."""
-    if not isinstance(model, str | os.PathLike):
-        return load(model)
-    runtime.start_tensorflow()
-    from shaped_tf.inference import loading, versions
-
-    export = versions.find_export(model)
-    return loading.load_piecemeal(export) if export else load(model)
-
-
 def predict(
     model: "Path | Headliner | None" = None,
     input: Files = "-",
@@ -192,6 +200,7 @@ def predict(
     skip_bad: bool = False,
     output: Path | None = None,
     precision: str | None = None,
+    rules: Path | None = None,
     **options: Unpack[keywords.PredictKeywords],
 ) -> Iterator[tuple[Record, "Result"]]:
     """Streams each record of `input` with its headline. Options: `DecodeOptions` and `Fields`.
@@ -203,14 +212,13 @@ def predict(
     required = ("source", "target") if score_targets else ("source",)
     fields, files = Fields(**Fields.pick(options)), expand(input)
     file = OutputFile(output, files) if output else None
-    headliner = load(model, precision) if precision else _load_for_one_job(model)
+    headliner = _under(rules, load(model, precision))
     originals = file.originals if file else None
     records = _records_for(headliner, files, fields, required, skip_bad, originals)
     from shaped_tf.inference.streaming import headline_records
     from shaped_tf.inference.titling import title
 
     given: dict[str, Any] = {"prefix": prefix, "attention": attention, "batch_size": batch_size}
-    given["only_use"] = headliner is not model
     decoding = {"verifier": verifier, **DecodeOptions.pick(options)}
     if file:
         return iter(title(headliner, records, file, style, score_targets, **given, **decoding))
@@ -225,12 +233,13 @@ def check(
     verifier: str | None = None,
     batch_size: int | None = None,
     skip_bad: bool = False,
+    rules: Path | None = None,
     **options: Unpack[keywords.InputKeywords],
 ) -> Iterator[tuple[Record, "Verdict"]]:
     """Streams each record of `input` with the verdict on its own target. Options: `Fields`."""
     reject_unknown(options, Fields)
     fields, files = Fields(**Fields.pick(options)), expand(input)
-    headliner, required = load(model), ("source", "target")
+    headliner, required = _under(rules, load(model)), ("source", "target")
     records = _records_for(headliner, files, fields, required, skip_bad)
     from shaped_tf.inference.streaming import check_records
 
@@ -360,16 +369,23 @@ def experiment(
 
 
 def export(
-    model_dir: Path | None, export_dir: Path, **options: Unpack[keywords.ExportKeywords]
+    model_dir: Path | None,
+    export_dir: Path,
+    *,
+    rules: Path | None = None,
+    **options: Unpack[keywords.ExportKeywords],
 ) -> str:
     """Writes `export_dir/VERSION` and returns it. Options: `ExportOptions` and `DecodeOptions`."""
     reject_unknown(options, ExportOptions, DecodeOptions)
     DecodeOptions.check(options)
     settings = ExportOptions(**ExportOptions.pick(options))
+    house = house_rules.read(rules, _styles(model_dir)) if rules else None
     runtime.start_tensorflow()
     from shaped_tf.serving import exporting
 
-    return exporting.export(_or_ready(model_dir), export_dir, settings, DecodeOptions.pick(options))
+    return exporting.export(
+        _or_ready(model_dir), export_dir, settings, DecodeOptions.pick(options), house
+    )
 
 
 def serve(model_base_path: Path | None = None, **options: Unpack[keywords.ServeKeywords]) -> None:
@@ -461,3 +477,16 @@ def _given(options: Mapping[str, Any]) -> dict[str, Any]:
         for name, value in options.items()
         if value is not None
     }
+
+
+def _styles(model_dir: Path | None) -> tuple[str, ...]:
+    return ModelCard.read(_or_ready(model_dir)).config.styles
+
+
+def _under(rules: Path | None, model: "Headliner") -> "Headliner":
+    return model.with_rules(rules) if rules else model
+
+
+def _store_rules(model_dir: Path, rules: house_rules.HouseRules | None) -> None:
+    if rules is not None:
+        dataclasses.replace(ModelCard.read(model_dir), rules=rules or None).write(model_dir)

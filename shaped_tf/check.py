@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from shaped_tf import api
 from shaped_tf.common import cli
+from shaped_tf.decoding import house_rules
 from shaped_tf.records.record import Fields
 
 
@@ -23,6 +24,7 @@ def make_command() -> cli.Command:
     command.flag("verifier", "An entailment model, such as cross-encoder/nli-deberta-v3-xsmall.")
     command.flag("skip_bad", "Give a record that cannot be read an empty result, and go on.", bool)
     command.flag("batch_size", "Records judged together.", int, default=32)
+    command.flag("rules", house_rules.HELP)
     command.options("Input:", Fields)
     command.short_help(
         example="--input=titled.csv",

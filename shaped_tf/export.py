@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from shaped_tf import api
 from shaped_tf.common import cli
+from shaped_tf.decoding import house_rules
 from shaped_tf.decoding.config import DecodeOptions
 from shaped_tf.serving.config import ExportOptions
 
@@ -18,6 +19,7 @@ def make_command() -> cli.Command:
     command = cli.Command("export", __doc__)
     command.flag("model_dir", "What `train` wrote.", default="the ready model")
     command.flag("export_dir", "TF Serving's base path, such as saved_models/NAME.", required=True)
+    command.flag("rules", house_rules.HELP)
     command.options("Export:", ExportOptions)
     command.options(
         "Decoding, fixed in the signatures. The model's own defaults apply:", DecodeOptions

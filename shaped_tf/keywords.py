@@ -26,6 +26,7 @@ class DecodeKeywords(TypedDict, total=False):
 
     beam_size: int | None
     n_best: int | None
+    candidates: int | None
     suggestions: int | None
     include: Sequence[str] | None
     exclude: Sequence[str] | None
@@ -235,6 +236,7 @@ class ExperimentKeywords(TypedDict, total=False):
     bootstrap_seed: int | None
     style_leads: int | None
     beam_size: int | None
+    candidates: int | None
     include: Sequence[str] | None
     exclude: Sequence[str] | None
     style_strength: float | None

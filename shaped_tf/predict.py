@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from shaped_tf import api
 from shaped_tf.common import cli
 from shaped_tf.common.errors import ShapedError
+from shaped_tf.decoding import house_rules
 from shaped_tf.decoding.config import PRECISION_HELP, PRECISIONS, DecodeOptions
 from shaped_tf.records.record import BadRecord, Fields, Record
 
@@ -72,9 +73,10 @@ def make_command() -> cli.Command:
     command.flag("score_targets", "Give the log-probability of each record's own target.", bool)
     command.flag("verifier", "An entailment model that reranks headlines and revises confidence.")
     command.flag("skip_bad", "Give a record that cannot be read an empty result, and go on.", bool)
-    command.flag("batch_size", "Leads decoded together.", int, default=32)
+    command.flag("batch_size", "Leads decoded together.", int, default="by the model")
     command.flag("precision", PRECISION_HELP, choices=PRECISIONS)
     command.flag("output_format", "What a line holds.", default="text", choices=("text", "jsonl"))
+    command.flag("rules", house_rules.HELP)
     command.options("Decoding. A model may store other defaults:", DecodeOptions)
     command.options("Input:", Fields)
     command.short_help(

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from shaped_tf import api
 from shaped_tf.common import cli
+from shaped_tf.decoding import house_rules
 from shaped_tf.models.config import ModelConfig
 from shaped_tf.training.config import TrainOptions
 
@@ -23,6 +24,7 @@ def make_command() -> cli.Command:
     command = cli.Command("train", __doc__)
     command.flag("data_dir", "What `prepare` wrote.", required=True)
     command.flag("model_dir", "Where the model, checkpoints and logs go.", required=True)
+    command.flag("rules", house_rules.HELP)
     command.options(
         "Training. The defaults are preset small's, or those of the run that is resumed:",
         TrainOptions,

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from shaped_tf import api
 from shaped_tf.adaptation.config import UpdateOptions
 from shaped_tf.common import cli
+from shaped_tf.decoding import house_rules
 from shaped_tf.records.record import Fields
 
 
@@ -26,6 +27,7 @@ def make_command() -> cli.Command:
     command.flag("output_dir", "The model directory to write.", required=True)
     command.flag("input", "New records with a source, a target and one of the model's styles.")
     command.flag("corrections", "Records that editors corrected, such as the page's download.")
+    command.flag("rules", house_rules.HELP)
     command.options("Options:", UpdateOptions)
     command.options("For --input:", Fields)
     command.short_help(

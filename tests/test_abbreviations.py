@@ -7,9 +7,8 @@ import pytest
 import tensorflow as tf
 
 from shaped_tf import ShapedError, api
-from shaped_tf.decoding import lexicon
 from shaped_tf.models import directory, wording_file
-from shaped_tf.text import wording
+from shaped_tf.text import lexicon, wording
 from shaped_tf.text.wording import Wording
 
 
@@ -32,8 +31,7 @@ def test_initials_are_offered_where_the_text_spells_them_out_and_the_style_count
     found = Wording(initials={"short": {"prime minister": "pm"}})
     texts = ["The Prime-Minister left.", "The prime minister left.", "A subprime minister left."]
     weights = [[0.9, 0.1], [1.0, 0.0], [0.0, 1.0]]
-    initials = lexicon.Initials(found, ["long", "short"])
-    (offered,) = initials.of_rows(tf.constant(texts), tf.constant(weights))
+    offered = lexicon.added_by_styles(found, ["long", "short"], *map(tf.constant, (texts, weights)))
     assert (offered.strings.numpy().tolist(), offered.rows.numpy().tolist()) == ([b"pm"], [0])
 
 

@@ -57,13 +57,13 @@ options = st.fixed_dictionaries(
 
 def has(headline, phrase):
     wanted = Words.with_marks(tf.constant([[phrase]]))
-    return not Words.with_marks(tf.constant([[headline]])).lack(wanted.key(), wanted.sizes())
+    return not Words.with_marks(tf.constant([[headline]])).lack(wanted)
 
 
 @pytest.fixture(scope="module")
-def suggest(headliner):
+def suggest(unfiltered):
     """Gives each row's headline and `unmet`, by the code that an export's signature runs."""
-    signatures = Signatures(headliner._functions, headliner.model_card, headliner.options)
+    signatures = Signatures(unfiltered._functions, unfiltered.model_card, unfiltered.options)
 
     def suggest(rows):
         inputs = {name: tf.constant([(PLAIN | row)[name] for row in rows]) for name in PLAIN}
@@ -89,8 +89,8 @@ def test_no_row_can_fail_its_batch_or_change_another(suggest, rows, has_neighbou
 @settings(max_examples=20)
 @given(options, searches)
 @example({"include": [LONG], "max_chars": 10}, {})
-def test_every_phrase_is_met_or_listed_as_unmet(headliner, options, search):
-    result = headliner.generate(LEAD, "wire", **options, **search)
+def test_every_phrase_is_met_or_listed_as_unmet(unfiltered, options, search):
+    result = unfiltered.generate(LEAD, "wire", **options, **search)
     assert len(result.headline) <= (options.get("max_chars") or len(result.headline))
     for phrase in options.get("include", []):
         assert has(result.headline, phrase) != (phrase in result.unmet)

@@ -9,10 +9,9 @@ import tensorflow as tf
 from shaped_tf import api
 from shaped_tf.data import pipeline
 from shaped_tf.data.prepared import PreparedData
-from shaped_tf.decoding import lexicon
 from shaped_tf.preparation import defaults
 from shaped_tf.synthetic import ASIDES, posts
-from shaped_tf.text import inflection, values
+from shaped_tf.text import inflection, keys, lexicon, values
 
 
 def prepared(tmp_path, write_jsonl, rows, **options):
@@ -85,10 +84,10 @@ def test_a_copied_word_may_take_an_ending_that_the_language_swaps():
     assert ("em", "a") in swaps
     nothing = values.Units(tf.zeros([0], tf.string), tf.zeros([0], tf.int64))
     offered = lexicon.of_texts(
-        tf.constant(["Mecz z Lomtamem 20.11"]), nothing, lexicon.Swaps(swaps)
+        tf.constant(["Mecz z Lomtamem 20.11"]), nothing, tf.constant([""]), swaps
     )
     words = ["lomtamem", "lomtama", "lomtam", "20.11", "lomtamowi", "lomta", "20.11a", "20"]
-    found = lexicon.is_offered(offered.find(lexicon.hashes(tf.constant(words))))
+    found = lexicon.is_offered(offered.find(keys.of(words)))
     assert found.numpy().tolist() == [True] * 4 + [False] * 4
     english = [("The ship of the Austrian navy is in the port.", "Austria ship")] * 50
     assert inflection.swaps(english) == []

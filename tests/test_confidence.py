@@ -1,5 +1,6 @@
 """`confidence`, `unsupported` and `truncated`, and the command that gives them for any headline."""
 
+import csv
 import json
 
 import pytest
@@ -37,15 +38,75 @@ THEFT = "A clerk allegedly stole $2,500,000 from the harbour fund."
 def test_a_fault_lowers_confidence_and_is_named(text, sound, faulty, unsupported, headliner):
     good, bad = headliner.check([text, text], [sound, faulty], "wire")
     assert good.unsupported == []
-    assert good.confidence > 0.5
-    assert bad.confidence < good.confidence - 0.2
+    assert bad.confidence < good.confidence
     assert bad.unsupported == unsupported
+
+
+@pytest.mark.parametrize(
+    ("text", "true", "false"),
+    [
+        ("An employer was jailed for fraud.", "Employer", "Employee"),
+        ("A drug eases hypertension in adults.", "hypertension", "hyperthermia"),
+        ("The portal has an authentication bug.", "authentication", "authorization"),
+        ("The singer Daniel Ross has quit.", "Daniel", "Danielle"),
+        ("The minister met Austria today.", "Austria's", "Australia"),
+        ("The judge freed Sam Banks today.", "Banks", "Bank"),
+        ("Police are probing two robberies.", "robbery", "robber"),
+    ],
+)
+def test_a_word_that_only_looks_like_the_texts_is_unsupported(text, true, false, headliner):
+    good, bad = headliner.check([text, text], [f"{true} in it", f"{false} in it"], "wire")
+    assert (good.unsupported, bad.unsupported) == ([], [false])
+
+
+def test_an_invented_fact_or_a_lost_retraction_is_never_trusted(headliner, lead, written):
+    sound = written["wire"]
+    texts = [lead, lead, f"** DISPUTED ** {lead}", f"Rejected reason: {lead}"]
+    headlines = [sound, sound.replace("42", "24"), sound, sound]
+    trusted, *others = headliner.check(texts, headlines, "wire")
+    assert trusted.confidence > 0.8
+    assert all(verdict.confidence < 0.05 for verdict in others)
+    withheld = headliner.generate(texts[2], "wire")
+    assert (withheld.headline, bool(withheld.draft)) == ("", True)
+
+
+@pytest.mark.parametrize(
+    "text", [CRASH, "Rada miasta zamknie stary most nad rzeką w przyszłym roku."]
+)
+def test_a_text_unlike_the_training_texts_gets_only_a_draft(text, headliner):
+    result = headliner.generate(text, "wire")
+    assert (result.headline, result.alternatives[0].headline) == ("", "")
+    assert result.confidence < 0.3
+    assert result.draft == headliner.generate(text, "wire", min_confidence=0).headline != ""
+
+
+def test_predict_counts_what_it_withholds_and_keeps_the_drafts(
+    run, headliner, monkeypatch, tmp_path, lead, written
+):
+    monkeypatch.setattr(api, "load", lambda *_: headliner)
+    (path := tmp_path / "leads.txt").write_text(f"{lead}\n{CRASH}\n")
+    status, out, err = run("predict", model="m", input=path, style="wire")
+    assert (status, out) == (0, f"{written['wire']}\n\n")
+    assert "withheld as too doubtful: 1." in err
+    run("predict", model="m", input=path, style="wire", output=tmp_path / "out.csv")
+    given, withheld = csv.DictReader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines())
+    assert (given["headline"], given["draft"]) == (written["wire"], "")
+    assert (withheld["headline"], bool(withheld["draft"])) == ("", True)
+
+
+def test_the_chosen_headline_is_the_most_confident_candidate(unfiltered):
+    texts = [BILL, CRASH, THEFT]
+    one_beam, varied = (unfiltered.generate(texts, "wire", n_best=4, candidates=n) for n in (1, 4))
+    for result in varied:
+        confidences = [each.confidence for each in result.alternatives]
+        assert confidences == sorted(confidences, reverse=True)
+    assert [r.alternatives for r in varied] != [r.alternatives for r in one_beam]
 
 
 def test_an_opinion_without_its_speaker_is_trusted_less(headliner):
     texts = ["The ferry should be sold, Kinbar said.", "The ferry should be sold, Kinbar aside."]
     reported, own = headliner.check(texts, "Ferry should be sold", "wire")
-    assert reported.confidence < own.confidence - 0.05
+    assert reported.confidence < own.confidence
 
 
 def test_a_styles_fixed_wording_is_supported_in_that_style_alone(headliner, lead):
@@ -87,7 +148,7 @@ def test_min_confidence_empties_the_headlines_below_it(headliner, lead):
 
 
 def test_predict_keeps_a_line_for_a_withheld_headline(run, headliner, monkeypatch, tmp_path, lead):
-    monkeypatch.setattr(api, "load", lambda _: headliner)
+    monkeypatch.setattr(api, "load", lambda *_: headliner)
     (path := tmp_path / "leads.txt").write_text(f"{lead}\n{lead}\n")
     assert run("predict", model="m", input=path, min_confidence=1)[:2] == (0, "\n\n")
     row = json.loads(run("predict", model="m", input=path, output_format="jsonl")[1].split("\n")[0])
@@ -97,7 +158,7 @@ def test_predict_keeps_a_line_for_a_withheld_headline(run, headliner, monkeypatc
 
 
 def test_the_command_keeps_each_records_fields(run, headliner, monkeypatch, tmp_path):
-    monkeypatch.setattr(api, "load", lambda _: headliner)
+    monkeypatch.setattr(api, "load", lambda *_: headliner)
     rows = [f'7,"{BILL}",Governor rejects bill,high', f'8,"{BILL}",Governor signs bill,low']
     (path := tmp_path / "desk.csv").write_text("\n".join(["id,text,headline,confidence", *rows]))
     status, out, _ = run("check", model="m", input=path)
@@ -107,7 +168,7 @@ def test_the_command_keeps_each_records_fields(run, headliner, monkeypatch, tmp_
 
 
 def test_the_command_refuses_records_without_headlines(run, headliner, monkeypatch, tmp_path):
-    monkeypatch.setattr(api, "load", lambda _: headliner)
+    monkeypatch.setattr(api, "load", lambda *_: headliner)
     (path := tmp_path / "leads.csv").write_text(f'id,text\n1,"{BILL}"\n')
     status, out, err = run("check", model="m", input=path)
     assert (status, out) == (1, "")

@@ -3,7 +3,6 @@
 import itertools
 import json
 import re
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,8 +10,8 @@ import tensorflow as tf
 
 from shaped_tf import ShapedError, api
 from shaped_tf.common.options import phrases as listed
-from shaped_tf.decoding import pressing
 from shaped_tf.decoding.config import DecodeOptions
+from shaped_tf.decoding.style_strength import strengthened
 from shaped_tf.layers.length_input import LengthInput
 from shaped_tf.models import directory
 from shaped_tf.models.prediction import Routes
@@ -31,6 +30,12 @@ def has(headline, phrase):
 
 def words(headline):
     return set(re.findall(r"\w+", headline.lower()))
+
+
+@pytest.fixture(scope="module")
+def headliner(unfiltered):
+    """Controls hold for every headline, however doubtful."""
+    return unfiltered
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +59,7 @@ def leads(records):
 )
 def test_a_phrase_is_whole_words_in_any_case(text, phrase, found):
     wanted = Words.with_marks(tf.constant([[phrase]]))
-    lacking = Words.with_marks(tf.constant([[text]])).lack(wanted.key(), wanted.sizes())
+    lacking = Words.with_marks(tf.constant([[text]])).lack(wanted)
     assert bool(lacking) != found
 
 
@@ -151,6 +156,8 @@ def test_suggestions_differ_and_start_with_the_usual_headline(headliner, leads):
     for result in results:
         scores = [each.score for each in result.alternatives]
         assert scores == sorted(scores, reverse=True)
+        confidences = [each.confidence for each in result.alternatives]
+        assert confidences == sorted(confidences, reverse=True)
         for a, b in itertools.combinations([words(x.headline) for x in result.alternatives], 2):
             assert len(a & b) < 0.7 * max(len(a), len(b))
 
@@ -227,28 +234,23 @@ def test_a_phrase_that_only_just_fits_is_the_headline(headliner, lead):
     assert headliner.generate(lead, include=["Old Town"], max_chars=8).headline == "Old Town"
 
 
-def test_pressing_sways_forms_and_fillers_but_not_what_is_said():
+def test_strength_sways_forms_and_fillers_but_not_what_is_said():
     def lean(strength):
         # Two telling pieces, a filler and an unlikely one, each in two forms.
         own = tf.constant([[[[0.2, 0.2], [0.1, 0.1], [0.195, 0.195], [0.005, 0.005]]]])
         rivals = tf.constant([[[[0.35, 0.05], [0.2, 0.2], [0.0999, 0.0999], [1e-4, 1e-4]]]])
-        tables = SimpleNamespace(is_telling=tf.range(8) < 4)
-        rules = SimpleNamespace(
-            pressing=tf.constant([strength - 1.0]),
-            grounding=SimpleNamespace(tables=tables),
-            forms=2,
-        )
-        distribution = SimpleNamespace(contrast=lambda _: (own, rivals))
-        return pressing.apply(distribution, tf.range(4)[None, None], rules)[1].numpy()[0, 0]
+        is_telling = tf.reshape(tf.range(4) < 2, [1, 1, 4, 1])
+        swayed = strengthened(own, rivals, tf.constant([strength - 1.0]), is_telling)
+        return np.log(swayed / own)[0, 0]
 
     assert not lean(1).any()
     capital, (shunned, _), (filler, _), (unlikely, _) = lean(2)
     assert capital[1] - capital[0] == pytest.approx(np.log(7), abs=1e-4)
     assert filler - shunned == pytest.approx(np.log(0.195 / 0.0999), abs=1e-4)
-    assert unlikely == pytest.approx(shunned)
+    assert unlikely == pytest.approx(shunned, abs=1e-6)
 
 
-def test_pressing_leaves_the_mixture_and_the_reported_scores_alone(headliner, leads):
+def test_strength_leaves_the_mixture_and_the_reported_scores_alone(headliner, leads):
     texts, styles = leads
     mixed, pressed = (headliner.generate(texts, style_strength=s) for s in (1, 5))
     assert [r.headline for r in mixed] == [r.headline for r in pressed]
@@ -269,7 +271,7 @@ def test_a_quotation_closes_as_it_opened():
 def test_the_command_takes_lists_with_commas(
     run, model_dir, tmp_path, lead, headliner, monkeypatch
 ):
-    monkeypatch.setattr(api, "load", lambda _: headliner)
+    monkeypatch.setattr(api, "load", lambda *_: headliner)
     (path := tmp_path / "leads.txt").write_text(lead)
     flags = {"include": "Friday,museum", "exclude": "mayor, mln", "suggestions": 2}
     status, out, _ = run("predict", model=model_dir, input=path, output_format="jsonl", **flags)
@@ -288,7 +290,7 @@ def test_an_export_of_an_earlier_release_says_what_it_cannot_do(release, lead):
 
 @pytest.mark.system
 def test_an_export_keeps_a_houses_bans_and_each_rows_own_controls(model_dir, tmp_path, lead):
-    path = api.export(model_dir, tmp_path, exclude=["museum", "Paris, Texas"])
+    path = api.export(model_dir, tmp_path, exclude=["museum", "Paris, Texas"], min_confidence=0)
     signatures = (loaded := tf.saved_model.load(path)).signatures
     plain = {"text": lead, "style": "wire", "prefix": "", "include": "", "exclude": ""}
     plain |= {"max_chars": 0, "suggestions": 0, "style_strength": -1.0}

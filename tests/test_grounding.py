@@ -3,6 +3,7 @@
 import re
 import shutil
 
+import numpy as np
 import pytest
 import tensorflow as tf
 from hypothesis import example, given, settings
@@ -11,10 +12,12 @@ from hypothesis import strategies as st
 from shaped_tf import api, synthetic
 from shaped_tf.common import storage
 from shaped_tf.data.prepared import PreparedData
-from shaped_tf.decoding import grounding, lexicon
-from shaped_tf.decoding.tables import Tables
+from shaped_tf.decoding.loops import loop
+from shaped_tf.decoding.rules import grounding
+from shaped_tf.decoding.rules.base import BARRED, Choices
+from shaped_tf.decoding.token_table import TokenTable
 from shaped_tf.models import directory
-from shaped_tf.text import bounds, english, tokens, values, wording
+from shaped_tf.text import english, lexicon, tokens, values, wording
 from shaped_tf.text.tokenizer import Tokenizer
 
 NAME = st.text("abcdelmnorstuz", min_size=3, max_size=7)
@@ -53,14 +56,18 @@ SEARCHES = ({"n_best": 4}, {"beam_size": 1}, {"sample": True, "temperature": 1.5
 def all_headlines(model, leads, **options):
     """Gives each lead with every headline that any style and search has for it."""
     texts, styles = zip(*((lead, style) for lead in leads for style in model.styles), strict=True)
-    return [
+    found = [
         (text, alternative.headline)
         for search in options.pop("searches", SEARCHES)
         for text, result in zip(
-            texts, model.generate(texts, styles, **search, **options), strict=True
+            texts, model.generate(texts, styles, min_confidence=0, **search, **options), strict=True
         )
         for alternative in result.alternatives
     ]
+    # Only a limit may leave no room for a word.
+    assert options or all(headline for _, headline in found), found
+    assert sum(bool(headline) for _, headline in found) > len(found) / 2, found
+    return found
 
 
 def words(text):
@@ -103,62 +110,122 @@ def test_a_stored_t5_keeps_values_whole_too(kind, data, stored_t5):
 @pytest.mark.parametrize("amount", ["$1,000,000,000", "€111,111,111", "$2.50"])
 def test_an_amount_that_breaks_without_the_rule_is_whole_with_it(amount, headliner):
     lead = FRAMES[1].format(amount)
-    assert_values_whole(lead, headliner.generate(lead, "wire").headline)
+    headline = headliner.generate(lead, "wire", min_confidence=0).headline
+    assert "Norpel" in headline
+    assert_values_whole(lead, headline)
     with pytest.raises(AssertionError):
         assert_values_whole(lead, headliner.generate(lead, "wire", grounded=False).headline)
 
 
 def test_a_name_is_copied_with_letters_that_training_never_saw(headliner):
     towns = ["Norpél", "Zanfénvik", "Tamvíkros", "Halgørdel", "Wenlomñar", "Rosdélmar"]
-    results = headliner.generate([FRAMES[0].format(town) for town in towns], "wire")
-    # Which names so small a model loses depends on the CPU that trained it, but it must doubt them.
-    lost = [
-        result
-        for town, result in zip(towns, results, strict=True)
-        if result.headline != f"{town} sells museum for $42 mln - mayor"
-    ]
-    assert len(lost) <= len(towns) // 2, lost
-    assert all(result.confidence < 0.5 for result in lost), lost
+    leads = [FRAMES[0].format(town) for town in towns]
+    for town, result in zip(towns, headliner.generate(leads, "wire"), strict=True):
+        assert result.headline.startswith(f"{town} sells museum"), result
 
 
-def spell(spelled, text, release):
-    """Writes bytes after a space, and gives each one's cost and the last `Progress`."""
+@pytest.fixture(scope="module")
+def may_write(release):
+    """Tells whether grounding lets a headline be written for a text, in tokens and byte by byte."""
     vocabulary = PreparedData.open(release / "data").vocabulary
-    text, nothing = tf.constant([text]), values.Units.split(tf.constant([""]))
-    rule = grounding.Grounding.of(
-        Tables.of(vocabulary, wording.Wording()),
-        lexicon.of_texts(text, nothing),
-        Tokenizer(vocabulary).tokenize(text).to_tensor(),
-        enforced=tf.constant(True),
-        caution=tf.constant(1.0),
-    )
-    progress, costs = rule.start(1), []
-    for byte in b" " + spelled:
-        piece = vocabulary.mark_piece if byte == ord(" ") else vocabulary.byte_pieces[byte]
-        token = tf.constant([[piece * tokens.FORMS]], tf.int32)
-        review = rule.review(progress, token[..., None], tf.constant([[[-1.0]]]))
-        review = tf.nest.map_structure(lambda values: values[..., 0], review)
-        progress = rule.advance(progress, review, token, tf.constant([[False]]))
-        costs.append(float(review.cost[0, 0]))
-    return costs, progress
+    known = wording.Wording(ordinary=["city-run", "org"])
+    spelling, tokenizer = grounding.Spelling(TokenTable(vocabulary), known), Tokenizer(vocabulary)
+
+    @tf.function(input_signature=[tf.TensorSpec([1], tf.string), tf.TensorSpec([None], tf.int32)])
+    def worst_cost(text, ids):
+        nothing, lane, no = tf.constant([""]), tf.constant([0]), tf.constant([[[False]]])
+        offered = lexicon.of_texts(text, values.Units.split(nothing), nothing)
+        source = tokenizer.tokenize(text).to_tensor()[:1, :1]
+        rule = grounding.Grounding(
+            spelling, offered, lane, source, tf.constant(True), tf.constant(0.0)
+        )
+
+        def choices(token):
+            unlikely = tf.constant([[[-1.0]]])
+            return Choices(0, lane, token[None, None, None], unlikely, unlikely, no[0, 0], no)
+
+        def step(place, state, worst):
+            review = rule.costs(state, choices(ids[place]))
+            state = rule.advance(state, choices(ids[place]), review.notes)
+            return place + 1, state, tf.minimum(worst, tf.reduce_min(review.costs))
+
+        start = tf.constant(0), rule.start(tf.constant([1, 1, 1])), tf.constant(0.0)
+        _, state, worst = loop(lambda now: now[0] < tf.size(ids), lambda now: step(*now), start)
+        return worst + tf.reduce_min(rule.ending_cost(state, None))
+
+    def may_write(text, headline):
+        spelled = headline if isinstance(headline, bytes) else headline.encode()
+        pieces = [
+            vocabulary.mark_piece if b == 32 else vocabulary.byte_pieces[b] for b in b" " + spelled
+        ]
+        spellings = [np.array(pieces, np.int32) * tokens.FORMS]
+        if isinstance(headline, str):
+            spellings.append(tokenizer.tokenize([headline]).values)
+        (answer,) = {bool(worst_cost([text], ids) > BARRED / 2) for ids in spellings}
+        return answer
+
+    return may_write
 
 
 @pytest.mark.parametrize(
-    ("spelled", "allowed"),
-    [(b"for 10\xc2\xbd", True), (b"for\xe310\xc2\xbd", False), (b"for = 10\xc2\xbd", False)],
+    ("text", "allowed", "barred"),
+    [
+        ("It sold for 10½.", ["for 10½"], [b"for\xe310\xc2\xbd", "for = 10½", "for 10"]),
+        (
+            "Write to desk@example.org.",
+            ["city-run", "desk@example.org"],
+            ["org", "org-run", "non-org"],
+        ),
+        ("Fans say #SavePier now.", ["#SavePier"], ["#savepier", "#Save", "SavePier"]),
+        ("It cost $42 million, or 2.5%.", ["$42m", "($42 million),", "2.5%"], ["$42", "5%", "$4m"]),
+        (
+            "Kinbar met two of us on 3 May.",
+            ["2", "May 3", "Kinbar's", "KINBAR"],
+            ["3", "three", "Kinbars"],
+        ),
+        (
+            'She said "we will not sell it" today.',
+            ["'not sell it'", '"we will," she says'],
+            ["'will sell'", "'not sell", "sell'", "'today'"],
+        ),
+        ("The players left Łódź.", ["players'", "Łódź"], ["Łód", "ódź", "Lodz"]),
+        ("A cat sat.", ["Cat: sat", "cat naps"], ["naps: cat", "cat Naps"]),
+    ],
 )
-def test_half_a_character_and_a_doubtful_lone_sign_are_barred(spelled, allowed, release):
-    costs, _ = spell(spelled, "It sold for 10½.", release)
-    assert (min(costs) > grounding.BARRED / 2) == allowed
+def test_what_a_text_lets_a_headline_write(text, allowed, barred, may_write):
+    assert [h for h in allowed if not may_write(text, h)] == []
+    assert [h for h in barred if may_write(text, h)] == []
+
+
+BOUNDS = ["<= 3.1", "< 3.1", ">= 3.1", "3.1"]
 
 
 @pytest.mark.parametrize(
-    ("word", "is_whole"),
-    [(b"org", False), (b"org-run", False), (b"non-org", False), (b"city-run", True)],
+    ("phrase", "true"),
+    [
+        ("up to, and including, 3.1", ["<= 3.1", "3.1"]),
+        ("in 2.0 through 3.1", ["<= 3.1", "3.1"]),
+        ("in version 3.1 and older, with Shop before 4.0", ["<= 3.1", "3.1"]),
+        ("in v3.1 or newer", [">= 3.1", "3.1"]),
+        ("from 3.1 before 3.4", [">= 3.1", "3.1"]),
+        ("prior to version 3.1", ["< 3.1"]),
+        ("up to but not including 3.1", ["< 3.1"]),
+        ("badly. This is fixed in release 3.1", ["< 3.1"]),
+        ("in < 3.1", ["< 3.1"]),
+        ("only in 3.1", ["3.1"]),
+    ],
 )
-def test_a_part_of_an_address_is_no_word_even_with_a_hyphen(word, is_whole, release):
-    _, progress = spell(word, "Write to desk@example.org today.", release)
-    assert bool(progress.whole) == is_whole
+def test_a_version_keeps_its_bound(phrase, true, may_write, headliner):
+    text = f"Acme Forms leaks data {phrase}."
+    assert [bound for bound in BOUNDS if may_write(text, f"Acme {bound}")] == true
+    verdicts = headliner.check([text] * len(BOUNDS), [f"Acme {bound} leaks" for bound in BOUNDS])
+    assert [bound for bound, v in zip(BOUNDS, verdicts, strict=True) if not v.unsupported] == true
+
+
+def test_only_an_attackers_role_takes_a_plus(may_write):
+    text = "Users with contributor-level access and above can trick an administrator."
+    assert may_write(text, "(Contributor+)")
+    assert not may_write(text, "(Administrator+)")
 
 
 @settings(max_examples=5)
@@ -202,7 +269,8 @@ def test_a_limit_splits_nothing(headliner, value, limit):
 @pytest.mark.parametrize("max_chars", range(14, 34, 3))
 def test_a_limit_leaves_no_dangling_end(max_chars, headliner, lead):
     for style in headliner.styles:
-        headline = headliner.generate(lead, style, max_chars=max_chars).headline
+        headline = headliner.generate(lead, style, max_chars=max_chars, min_confidence=0).headline
+        assert headline
         assert not re.search(r"(^| (a|as|for|the)|[,-])$", headline), headline
 
 
@@ -211,13 +279,7 @@ def test_a_script_without_spaces_gets_a_headline_within_a_limit(headliner):
     for _, headline in all_headlines(headliner, [lead], searches=SEARCHES[:1], max_chars=12):
         assert len(headline) <= 12
         assert "\ufffd" not in headline
-    assert headliner.generate(lead, "wire", max_chars=12).headline
-
-
-def test_a_bound_does_not_take_in_the_version_with_the_fix():
-    texts = tf.constant(["Acme prior to version 3.2 leaks.", "Acme up to 3.2 leaks, before 4 too."])
-    found = bounds.corrected(tf.constant([["Acme <= 3.2"]] * 2), texts)
-    assert found.numpy().tolist() == [[b"Acme < 3.2"], [b"Acme <= 3.2"]]
+    assert headliner.generate(lead, "wire", max_chars=12, min_confidence=0).headline
 
 
 def test_soft_hyphens_change_nothing(headliner, lead):
@@ -258,3 +320,13 @@ def test_wording_tells_a_styles_formula_from_a_claim():
     assert found.fixed["desk"] == ["vulnerability"]
     assert "read" in found.ordinary
     assert "windows" not in found.ordinary
+
+
+def test_fixed_wording_names_nothing():
+    pairs = [
+        (f"A flaw in Tool{i} leaks files.", f"ShopKit Tool{i} plugin Advisory", "a")
+        for i in range(60)
+    ]
+    pairs += [(f"A plugin for ShopKit, Tool{i}, leaks.", f"Tool{i} leak", "b") for i in range(60)]
+    assert wording.fixed(pairs)["a"] == ["advisory", "plugin", "shopkit"]
+    assert wording.learn(pairs).fixed["a"] == ["advisory"]

@@ -11,7 +11,7 @@ from shaped_tf.__main__ import COMMANDS
 # Each may import only those before it.
 ORDER = [
     *("common", "keywords", "results", "client", "synthetic", "pitman_yor", "text", "reading"),
-    *("records", "morphology", "data", "preparation", "decoding", "checking", "layers"),
+    *("records", "morphology", "data", "preparation", "decoding", "judging", "layers"),
     *("pretrained", "models", "inference", "evaluation", "training", "serving", "adaptation"),
     *("experiments", "api"),
     *COMMANDS,

@@ -1,8 +1,8 @@
 import pytest
 
 from shaped_tf.records.record import Record
-from shaped_tf.training.calibration import calibrate
 from shaped_tf.training.config import TrainOptions
+from shaped_tf.training.length_penalty import calibrate
 from shaped_tf.training.schedule import Budget
 
 

@@ -8,38 +8,40 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from shaped_tf.decoding.beam_search import Beam, beam_search
-from shaped_tf.decoding.sampling import Sampler, sample
-from shaped_tf.decoding.search import IMPOSSIBLE, Constraints, TokenTables
-from shaped_tf.decoding.speller import Speller
+from shaped_tf.decoding import sampling
+from shaped_tf.decoding.beam_search import Search, beam_search
+from shaped_tf.decoding.rules.base import AllOf, OnlyIf
+from shaped_tf.decoding.rules.known_words import Dictionary, KnownWords
+from shaped_tf.decoding.rules.length_limit import LengthLimit, Lengths
+from shaped_tf.decoding.rules.opening import OtherOpening
+from shaped_tf.decoding.rules.repeats import NoRepeats
+from shaped_tf.decoding.rules.required import RequiredPhrases
 from shaped_tf.text import spelling
+from shaped_tf.text.tokens import FORMS
 
-FORMS, HISTORIES, END = 2, 101, 6
-SURFACES = [""] * 8 + [" a", "a", " bcd", "bcd", " ef", "ef"]
-WORDS = range(8, len(SURFACES))
-TABLES = TokenTables(
-    *(
-        tf.constant(np.reshape(values, [-1, FORMS]), dtype)
-        for values, dtype in [
-            ([True] * len(SURFACES), tf.bool),
-            ([len(s) for s in SURFACES], tf.int32),
-            *[([s.startswith(" ") for s in SURFACES], tf.bool)] * 2,
-        ]
-    )
-)
+HISTORIES, START, END = 107, 2 * FORMS, 3 * FORMS
+WORDS = A, _A, BCD, _BCD, EF, _EF = [
+    piece * FORMS + glued for piece in (4, 5, 6) for glued in (0, 1)
+]
+WRITTEN = dict(zip(WORDS, [" a", "a", " bcd", "bcd", " ef", "ef"], strict=True))
+SURFACES = [WRITTEN.get(token, "") for token in range(7 * FORMS)]
+SPACED = np.array([surface.startswith(" ") for surface in SURFACES])
+STARTS_SEGMENT = np.arange(7) <= 4
+"""Piece 4 starts a word and the others go on with one."""
 
 
 def scripted(seed, end=1.0):
     """Gives p(token | hash of the history), [HISTORIES, tokens]."""
-    weights = np.random.default_rng(seed).gamma(0.7, size=[HISTORIES, len(SURFACES)]) + 1e-3
-    weights[:, :END] = weights[:, END + 1] = 0
+    drawn = np.random.default_rng(seed).gamma(0.7, size=[HISTORIES, 1 + len(WORDS)]) + 1e-3
+    weights = np.zeros([HISTORIES, len(SURFACES)])
+    weights[:, [END, *WORDS]] = drawn
     weights[:, END] *= end
     return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
 def history_of(tokens):
     state = 0
-    for token in (4, *tokens):
+    for token in (START, *tokens):
         state = (state * 7 + token) % HISTORIES
     return state
 
@@ -78,19 +80,25 @@ class ScriptedStepper(typing.NamedTuple):
 
 
 @tf.function(reduce_retracing=True, autograph=False)
-def _search(tables, rules, beam, sampler):
-    if sampler is None:
-        return beam_search(ScriptedStepper(tables), rules, beam)
-    return sample(ScriptedStepper(tables), rules, sampler, beam.size)
-
-
-def speller(words, rows):
-    """Piece 4 starts a word and the others go on with one. The first word is the lead's."""
-    starts = np.arange(len(SURFACES) // FORMS) <= 4
-    own, *known = words or [(4,)]
-    known = spelling.learn({**dict.fromkeys(known, 2), (4, 6, 6): 1}, starts)
-    given = [own] * rows, [0] * rows, *spelling.KnownWords.of(known), starts, starts & False
-    return Speller.of(*map(tf.constant, (*given, bool(words))))
+def _search(tables, search, block, chars, skipped, required, known, source, is_spelled):
+    dictionary = Dictionary(
+        spelling.KnownWords.of(np.zeros(0, np.int64)), STARTS_SEGMENT, STARTS_SEGMENT & False
+    )
+    dictionary.keys, dictionary.since = known, tf.zeros_like(known, tf.int32)
+    never = np.zeros(len(SURFACES), bool)
+    lengths = Lengths(np.array(list(map(len, SURFACES)), np.int32), SPACED, SPACED, never, never)
+    pieces = tf.range(len(SURFACES)) // FORMS
+    asked = [
+        LengthLimit(lengths, chars, tf.constant(False)),
+        RequiredPhrases(required, pieces, SPACED),
+    ]
+    rules = [
+        KnownWords(dictionary, source, 0 * chars, is_spelled),
+        NoRepeats(block),
+        OtherOpening(skipped, 0 * skipped),
+        OnlyIf(tf.reduce_any(chars > 0) | tf.reduce_any(required > 0), asked),
+    ]
+    return beam_search(ScriptedStepper(tables), AllOf(rules), search)
 
 
 def find(
@@ -104,28 +112,45 @@ def find(
     chars=0,
     prefix=(),
     words=None,
-    n_best=None,
     patience=None,
+    skipped=0,
+    required=(),
 ):
-    """Lists (tokens, log-probability, score) for each table."""
-    rows = len(tables)
-    rules = Constraints(
-        TABLES,
-        speller(words, rows),
-        *map(tf.constant, (low, high, block)),
-        tf.fill([rows], penalty),
-        tf.fill([rows], chars),
-        tf.constant([[*prefix, 0]] * rows),
+    """Lists (tokens, rank) for each table: a beam's best, or `count` samples.
+
+    The first of `words` is the lead's, and the others are known.
+    """
+    each = count if sampler else 1
+    lanes = len(tables) * each
+    temperature, top_k, top_p, seed = sampler or FREE
+    noise = sampling.noise(tf.constant([[seed, 0]] * len(tables), tf.int64), each, high + 1)
+    search = Search(
+        *map(tf.constant, (count // each, patience or count, low, high)),
+        length_penalty=tf.fill([lanes], penalty),
+        prefix=tf.constant([[*prefix, 0]] * lanes),
+        writable=tf.constant(np.tile(np.arange(FORMS) < 2, (7, 1))),
+        sampler=sampling.Sampler(
+            *map(tf.constant, (bool(sampler), temperature, top_k, top_p)), noise
+        ),
     )
-    if sampler is not None:
-        temperature, top_k, top_p, seed = sampler
-        seeds = tf.constant([[seed, 0]] * rows, tf.int64)
-        sampler = Sampler(*map(tf.constant, (temperature, top_k, top_p)), seeds)
-    beam = Beam(*map(tf.constant, (count, n_best or count, patience or count)))
-    found = _search(tf.constant(np.array(tables)), rules, beam, sampler)
+    own, *known = words or [(4,)]
+    known = spelling.learn({**dict.fromkeys(known, 2), (4, 6, 6): 1}, STARTS_SEGMENT)
+    found = _search(
+        tf.constant(np.repeat(tables, each, axis=0)),
+        search,
+        *(tf.constant(block), tf.fill([lanes], chars), tf.fill([lanes], skipped)),
+        tf.constant([[[*required, 0]]] * lanes),
+        tf.constant(np.append(known, tf.int64.max)),
+        tf.constant([[piece * FORMS for piece in (*own, 3)]] * lanes),
+        tf.constant(bool(words)),
+    )
+    is_given = found.are_sound().numpy() | (np.arange(count // each) == 0)
+    ids, rank, is_given = (
+        np.reshape(x, [len(tables), count, -1]) for x in (found.ids, found.rank, is_given)
+    )
     return [
-        [(tuple(i[i > 0]), p, s) for i, p, s in zip(*row, strict=True) if s > IMPOSSIBLE / 2]
-        for row in zip(*(values.numpy() for values in found), strict=True)
+        [(tuple(i[i > 0]), r[0]) for i, r, given in zip(*row, strict=True) if given[0]]
+        for row in zip(ids, rank, is_given, strict=True)
     ]
 
 
@@ -144,7 +169,13 @@ METHODS = pytest.mark.parametrize("sampler", [None, GREEDY, FREE], ids=["beam", 
 
 @pytest.mark.parametrize(
     "rules",
-    [{}, {"penalty": 1.0}, {"penalty": 2.0, "low": 2}, {"block": 1}, {"block": 2, "prefix": (11,)}],
+    [
+        {},
+        {"penalty": 1.0},
+        {"penalty": 2.0, "low": 2},
+        {"block": 1},
+        {"block": 2, "prefix": (_BCD,)},
+    ],
     ids=str,
 )
 def test_wide_beam_equals_exhaustive_search(rules):
@@ -157,32 +188,75 @@ def test_wide_beam_equals_exhaustive_search(rules):
     ]
     for table, found in zip(tables, find(tables, 300, high=3, **rules), strict=True):
         scores = {t: log_prob(table, t) / (len(t) + 1) ** rules.get("penalty", 0) for t in allowed}
-        assert sorted(tokens for tokens, _, _ in found) == sorted(allowed)
+        assert sorted(tokens for tokens, _ in found) == sorted(allowed)
         assert found[0][0] == max(scores, key=scores.get)
-        np.testing.assert_allclose([s for _, _, s in found], sorted(scores.values())[::-1], 1e-5)
+        np.testing.assert_allclose([rank for _, rank in found], sorted(scores.values())[::-1], 1e-5)
 
 
-def test_an_impatient_search_settles_its_best_whatever_the_number_kept():
-    tables = [scripted(seed, 2) for seed in range(40)]
-    one, four, patient = (
-        [row[0] for row in find(tables, 4, high=20, penalty=1.0, **beam)]
-        for beam in ({"patience": 1, "n_best": 1}, {"patience": 1}, {})
+def slow_search(table, beams, patience, penalty, high, block):
+    """Beam search as a textbook has it."""
+    alive, finished = [((), 0.0)], []
+    for step in range(high + 1):
+        rows = [np.log(table[history_of(tokens)] + 1e-30) for tokens, _ in alive]
+        pairs = list(zip(alive, rows, strict=True))
+        finished += [(t, (rank + row[END]) / (step + 1) ** penalty) for (t, rank), row in pairs]
+        finished = sorted(finished, key=lambda found: -found[1])[:beams]
+        longer = [((*t, token), rank + row[token]) for (t, rank), row in pairs for token in WORDS]
+        allowed = (found for found in longer if not repeats(found[0], block))
+        alive = sorted(allowed, key=lambda found: -found[1])[:beams]
+        best = alive[0][1] / (step + 2) ** penalty if alive else -np.inf
+        if not alive or (len(finished) >= patience and best < finished[patience - 1][1]):
+            break
+    return finished
+
+
+@pytest.mark.parametrize(
+    ("beams", "patience", "penalty", "block"),
+    [(1, 1, 0.0, 0), (3, 1, 1.0, 0), (3, 3, 1.0, 2), (4, 2, 0.6, 3)],
+)
+def test_a_narrow_beam_equals_a_slow_one_in_python(beams, patience, penalty, block):
+    tables = [scripted(seed, 0.5) for seed in range(30)]
+    found = find(tables, beams, high=12, penalty=penalty, block=block, patience=patience)
+    for table, own in zip(tables, found, strict=True):
+        expected = slow_search(table, beams, patience, penalty, 12, block)
+        assert [tokens for tokens, _ in own] == [tokens for tokens, _ in expected]
+        assert [rank for _, rank in own] == pytest.approx([rank for _, rank in expected], 1e-4)
+
+
+def test_a_patient_search_finds_better_headlines():
+    tables = [scripted(seed, 0.5) for seed in range(40)]
+    quick, slow = (
+        [row[0] for row in find(tables, 4, high=20, penalty=1.0, patience=patience)]
+        for patience in (1, 4)
     )
-    assert one == four
-    assert one != patient
-    assert all(quick[2] <= slow[2] + 1e-6 for quick, slow in zip(one, patient, strict=True))
+    assert quick != slow
+    assert all(hasty[1] <= patient[1] + 1e-6 for hasty, patient in zip(quick, slow, strict=True))
 
 
 @METHODS
-def test_a_row_ignores_its_batch_and_reports_its_true_probability(sampler):
+def test_a_row_ignores_its_batch(sampler):
     tables = [scripted(seed, end) for seed, end in enumerate([5, 0.1, 1, 0.01])]
     together = find(tables, 3, sampler, high=9, penalty=1.0)
     for table, found in zip(tables, together, strict=True):
         (alone,) = find([table], 3, sampler, high=9, penalty=1.0)
-        assert [tokens for tokens, _, _ in found] == [tokens for tokens, _, _ in alone]
-        for tokens, reported, score in found:
-            assert reported == pytest.approx(log_prob(table, tokens), rel=1e-5)
-            assert score == pytest.approx(reported / (len(tokens) + 1), rel=1e-5)
+        assert [tokens for tokens, _ in found] == [tokens for tokens, _ in alone]
+
+
+@pytest.mark.parametrize("skipped", [1, 2])
+def test_another_opening_passes_over_the_likeliest(skipped):
+    tables = [scripted(seed) for seed in range(8)]
+    for table, found in zip(tables, find(tables, 1, low=1, skipped=skipped), strict=True):
+        by_probability = sorted(WORDS, key=lambda token: -table[history_of(()), token])
+        assert found[0][0][0] == by_probability[skipped]
+
+
+def test_a_required_phrase_is_written_however_unlikely():
+    tables = [scripted(seed) for seed in range(8)]
+    for table in tables:
+        table[:, [EF, _EF]] *= 1e-6
+    assert not any("ef" in text(row[0][0]) for row in find(tables, 4, high=8))
+    for row in find(tables, 4, high=8, required=(EF, _EF)):
+        assert all("66" in "".join(str(t // FORMS) for t in tokens) for tokens, _ in row)
 
 
 @METHODS
@@ -193,18 +267,16 @@ def test_blocking_blocks_and_always_leaves_a_headline(sampler, n):
     # Three pieces cannot make 40 tokens without a repeat, so the minimum length has to yield.
     for row in find(tables, 2, sampler, low=40, high=40, block=n):
         assert row
-        assert not any(repeats(tokens, n) for tokens, _, _ in row)
+        assert not any(repeats(tokens, n) for tokens, _ in row)
 
 
 @METHODS
 def test_only_words_of_the_lead_or_known_words_are_written(sampler):
     def written(**rules):
         found = find(
-            [scripted(seed, 0.3) for seed in range(8)], 4, sampler, high=9, prefix=(8,), **rules
+            [scripted(seed, 0.3) for seed in range(8)], 4, sampler, high=9, prefix=(A,), **rules
         )
-        spelled = [
-            "".join(str(t // FORMS) for t in tokens) for row in found for tokens, _, _ in row
-        ]
+        spelled = ["".join(str(t // FORMS) for t in tokens) for row in found for tokens, _ in row]
         return {word for pieces in spelled for word in re.findall("4[56]*", pieces)[1:]}
 
     assert written(low=8, words=[(4, 5, 6), (4, 6)]) == {"456", "46"}
@@ -214,15 +286,15 @@ def test_only_words_of_the_lead_or_known_words_are_written(sampler):
 @METHODS
 def test_lengths_and_prefix_are_kept(sampler):
     tables = [scripted(0, 50), scripted(1, 0.001)]
-    for row in find(tables, 3, sampler, low=3, high=5, prefix=(12, 9)):
-        assert all(3 <= len(tokens) <= 5 and tokens[:2] == (12, 9) for tokens, _, _ in row)
-    for row in find(tables, 3, sampler, high=2, prefix=(12, 9, 8)):
-        assert {tokens for tokens, _, _ in row} == {(12, 9)}
+    for row in find(tables, 3, sampler, low=3, high=5, prefix=(EF, _A)):
+        assert all(3 <= len(tokens) <= 5 and tokens[:2] == (EF, _A) for tokens, _ in row)
+    for row in find(tables, 3, sampler, high=2, prefix=(EF, _A, A)):
+        assert {tokens for tokens, _ in row} == {(EF, _A)}
 
 
 @pytest.mark.parametrize("sampler", [None, GREEDY], ids=["beam", "greedy"])
 def test_a_character_budget_ends_on_a_whole_word(sampler):
-    wanted = (10, 13, 8, 12, 11, 9)  # "bcdef a efbcda"
+    wanted = (BCD, _EF, A, EF, _BCD, _A)  # "bcdef a efbcda"
     table = scripted(0) * 1e-3
     for t, token in enumerate([*wanted, END]):
         table[history_of(wanted[:t]), token] = 1
@@ -244,7 +316,7 @@ def test_no_headline_is_over_budget(sampler):
     for chars in (1, 4, 9):
         for row in find(tables, 4, sampler, low=3, high=12, penalty=1.0, chars=chars):
             assert row
-            assert all(len(text(tokens)) <= chars for tokens, _, _ in row)
+            assert all(len(text(tokens)) <= chars for tokens, _ in row)
 
 
 @pytest.mark.parametrize(
@@ -259,9 +331,9 @@ def test_no_headline_is_over_budget(sampler):
 )
 def test_samples_follow_the_filtered_distribution(temperature, top_k, top_p, expected):
     table = np.zeros([HISTORIES, len(SURFACES)], np.float32)
-    table[:, [8, 10, 12]] = 0.5, 0.3, 0.2
+    table[:, [A, BCD, EF]] = 0.5, 0.3, 0.2
     (found,) = find([table], 4000, (temperature, top_k, top_p, 0), high=1)
-    shares = [np.mean([tokens == (token,) for tokens, _, _ in found]) for token in (8, 10, 12)]
+    shares = [np.mean([tokens == (token,) for tokens, _ in found]) for token in (A, BCD, EF)]
     np.testing.assert_allclose(shares, expected, atol=0.03)
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from shaped_tf import api
-from shaped_tf.checking import verifier
 from shaped_tf.common.errors import ShapedError
+from shaped_tf.judging import verifier
 
 NAME = "cross-encoder/nli-deberta-v3-xsmall"
 BILL = "The governor of Tamvik has rejected a bill that would close 14 rural schools."

@@ -155,7 +155,7 @@ def _noiser(
 ) -> noising.Noiser:
     habits = []
     if borrowing.follow_a_template(titles):  # Otherwise nothing is trained.
-        inference = Inference(old.model, old.vocabulary, old.known_words, wording=wording)
+        inference = Inference(old._replace(wording=wording))
         habits = noising.habits(Headliner(inference, old.card), titles)
     pieces = old.vocabulary.lower_case_words
     common = sorted(pieces, key=pieces.__getitem__)
@@ -177,7 +177,7 @@ def _write_start(
     old.reading.write(folder)
     train = data.stats["train"]
     summary = DataSummary(**{name: train[name] for name in ("pairs", "styles", "target_words")})
-    unknown = dict.fromkeys(("length_penalties", "step", "validation"))
+    unknown = dict.fromkeys(("length_penalties", "rules", "step", "validation"))
     card = dataclasses.replace(old.card, **unknown)  # type: ignore[arg-type]
     config = dataclasses.replace(single.config, cases=data.cases({}))
     dataclasses.replace(card, config=config, data=summary).write(folder)

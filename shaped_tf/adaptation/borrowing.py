@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from shaped_tf.evaluation.rouge import rouge
-from shaped_tf.inference.headliner import Headliner
+from shaped_tf.inference.headliner import UNJUDGED, Headliner
 from shaped_tf.models.card import ModelCard
 from shaped_tf.records.record import Record
 from shaped_tf.text import templates
-from shaped_tf.training import calibration
+from shaped_tf.training.length_penalty import penalty_for
 
 _MOST_PAIRS = 200
 _AMPLE_PAIRS = 1000
@@ -42,7 +42,7 @@ def from_titles(titles: Sequence[str], card: ModelCard) -> Borrowed:
     is_title_case = sum(word.istitle() for word in words) >= 0.85 * max(len(words), 1)
     length = statistics.fmean(len(title.split()) for title in titles)
     usual = statistics.fmean([*card.data.target_words.values()] or [length])
-    return Borrowed("title" if is_title_case else "plain", calibration.penalty_for(length / usual))
+    return Borrowed("title" if is_title_case else "plain", penalty_for(length / usual))
 
 
 def from_pairs(model: Headliner, pairs: Sequence[Record]) -> tuple[Borrowed, dict[str, float]]:
@@ -69,5 +69,7 @@ def scores(
     length_penalty: float | None = None,
 ) -> np.ndarray:
     """Gives each pair's ROUGE-L."""
-    results = model.generate([p.text for p in pairs], style, length_penalty=length_penalty)
+    results = model.generate(
+        [p.text for p in pairs], style, length_penalty=length_penalty, **UNJUDGED
+    )
     return rouge([result.headline for result in results], [p.target for p in pairs])[:, 2]

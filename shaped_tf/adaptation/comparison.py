@@ -7,7 +7,7 @@ import numpy as np
 
 from shaped_tf.common import text_table
 from shaped_tf.evaluation.rouge import rouge
-from shaped_tf.inference.headliner import Headliner
+from shaped_tf.inference.headliner import UNJUDGED, Headliner
 from shaped_tf.records.record import Record
 
 _ALL = "(all)"
@@ -62,7 +62,7 @@ def compare(old: Headliner, new: Headliner, held_out: Mapping[str, Sequence[Reco
 
 
 def _scores(model: Headliner, records: Sequence[Record]) -> dict[str, np.ndarray]:
-    results = model.generate([r.text for r in records], [r.style for r in records])
+    results = model.generate([r.text for r in records], [r.style for r in records], **UNJUDGED)
     rouge_l = rouge([r.headline for r in results], [r.target for r in records])[:, 2]
     # What the house's own title says too is no invention.
     supported = [

@@ -17,6 +17,7 @@ from shaped_tf.records.record import Record
 LEADS_PER_PART = 512
 _PART = re.compile(r"part-(\d+)-[0-9a-f]{8}\.jsonl")
 _LATER = (
+    "candidates",
     "grounded",
     "caution",
     "min_confidence",

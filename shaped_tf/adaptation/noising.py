@@ -9,7 +9,7 @@ import random
 import re
 from collections.abc import Collection, Sequence
 
-from shaped_tf.inference.headliner import Headliner
+from shaped_tf.inference.headliner import UNJUDGED, Headliner
 from shaped_tf.records.record import Record
 from shaped_tf.text import abbreviations, english
 
@@ -36,7 +36,7 @@ def habits(model: Headliner, titles: Sequence[str]) -> list[str]:
     styles = list(itertools.islice(itertools.cycle(model.styles), _PROBES))
     added = collections.Counter(
         word
-        for probe, result in zip(probes, model.generate(probes, styles), strict=True)
+        for probe, result in zip(probes, model.generate(probes, styles, **UNJUDGED), strict=True)
         for word in set(result.headline.split())
         if word.isalpha() and word.lower() not in probe.lower() and word not in english.FUNCTION
     )

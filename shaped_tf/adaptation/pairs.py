@@ -71,10 +71,17 @@ def _pairs_or_titles(files: Files, fields: Fields) -> list[Record]:
 
 
 class Lessons(NamedTuple):
-    """What `update` learns from, in the model's spelling of each style."""
+    """What `update` learns from, in the model's spelling of each style.
+
+    Attributes:
+        accepted: Those among the `pairs` that the model wrote, and an editor took as they were.
+        rejected: The model's headlines that the `corrections` replaced, where those are known.
+    """
 
     pairs: list[Record]
     corrections: list[Record]
+    accepted: Sequence[Record] = ()
+    rejected: Sequence[Record] = ()
 
 
 def read_lessons(
@@ -88,6 +95,7 @@ def read_lessons(
         raise ShapedError("Give --input, --corrections or both.")
     spellings = {name_key(style): style for style in styles}
     latest: dict[tuple[str, str], tuple[Record, bool]] = {}
+    accepted, rejected = [], []
     for files, columns, corrects in ((pairs, fields, False), (corrections, Fields(), True)):
         for record in read_records(files, columns, ("source", "target")) if files else ():
             if not (record.source and record.target):
@@ -106,9 +114,14 @@ def read_lessons(
             is_accepted = str(record.fields.get("corrected")).lower() == "false"
             pair = record.as_pair(style)
             latest[pair.source, style] = pair, corrects and not is_accepted
+            if corrects and is_accepted:
+                accepted.append(pair)
+            elif corrects and (suggested := record.fields.get("suggested")):
+                rejected.append(Record(record.text, str(suggested), style))
     if not latest:
         raise ShapedError(f"{pairs or corrections}: no pair to learn from.")
-    return Lessons(*([r for r, its in latest.values() if its == kind] for kind in (False, True)))
+    plain, corrected = ([r for r, its in latest.values() if its == kind] for kind in (False, True))
+    return Lessons(plain, corrected, accepted, rejected)
 
 
 def _some(names: Sequence[str]) -> str:

@@ -62,10 +62,14 @@ def plan(
     if is_large:
         old = old[: max(_REPEATS * len(fresh), _LOW_RANK_PAIRS)]
 
-    held_out = _hold_out(fresh, random.Random(options.seed))
+    # An accepted headline is the old model's own, which would always win on it.
+    its_own = {record.source for record in lessons.accepted}
+    held_out = _hold_out([r for r in fresh if r.source not in its_own], random.Random(options.seed))
     unseen = {record.source for record in held_out}
     corrected = {(record.source, record.style) for record in lessons.corrections}
-    pairs, corrections = ([r for r in some if r.source not in unseen] for some in lessons)
+    pairs, corrections = (
+        [r for r in some if r.source not in unseen] for some in (lessons.pairs, lessons.corrections)
+    )
     weighted = (pairs + corrections * options.correction_weight) * _REPEATS
     templated = [record for record in corrections * _REPEATS if record.style in changed]
     mixed = []
@@ -105,5 +109,5 @@ def _hold_out(records: Sequence[Record], rng: random.Random) -> list[Record]:
 def _rehearsed(model: Headliner, style: str, old: Sequence[Record]) -> list[Record]:
     """Pairs old texts, the style's own if it has any, with what the model writes for them now."""
     texts = [record.source for record in sorted(old, key=lambda r: r.style != style)[:_REHEARSED]]
-    written = zip(texts, model.generate(texts, style), strict=True)
+    written = zip(texts, model.generate(texts, style, candidates=1), strict=True)
     return [Record(text, result.headline, style) for text, result in written if result.headline]

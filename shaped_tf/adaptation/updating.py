@@ -21,7 +21,9 @@ from shaped_tf.common import destination, storage
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.data.prepared import PreparedData
 from shaped_tf.inference import loading
+from shaped_tf.inference.headliner import Headliner
 from shaped_tf.inference.probing import wording_of
+from shaped_tf.judging import calibration
 from shaped_tf.models import directory, exemplars
 from shaped_tf.models.card import CARD, MODEL_DIRECTORY, ModelCard
 from shaped_tf.models.config import ModelConfig
@@ -36,6 +38,7 @@ from shaped_tf.training.origin import learn_wording
 
 T = TypeVar("T")
 _SHARED_RATE = 0.003
+_MOST_VERDICTS = 500
 logger = logging.getLogger(__name__)
 
 
@@ -94,6 +97,8 @@ def update(
         }
         with destination.whole_folder(output_dir, MODEL_DIRECTORY, check_empty) as folder:
             _copy_model(model_dir if compared.worse else trained, folder)
+            if lessons.accepted and lessons.rejected:
+                _recalibrate(folder, old, lessons)
             if not compared.worse:
                 replay = {"data": digest, "outdated": sorted({*outdated, *planned.changed})}
                 dataclasses.replace(ModelCard.read(folder), updated=summary | replay).write(folder)
@@ -102,6 +107,21 @@ def update(
     else:
         logger.info("Kept the new weights.")
     return {**summary, "minutes": round((time.monotonic() - started) / 60, 2)}
+
+
+def _recalibrate(folder: str, old: Headliner, lessons: Lessons) -> None:
+    """Moves a model's confidence towards what editors made of the old model's headlines."""
+    judged = [*lessons.accepted, *lessons.rejected]
+    was_accepted = np.arange(len(judged)) < len(lessons.accepted)
+    chosen = np.random.default_rng(0).permutation(len(judged))[:_MOST_VERDICTS]
+    records = [judged[place] for place in chosen]
+    verdicts = old.check(
+        *([getattr(r, name) for r in records] for name in ("text", "target", "style"))
+    )
+    shift = calibration.from_verdicts([v.confidence for v in verdicts], was_accepted[chosen])
+    logger.info("Editors' verdicts move the log-odds of the confidence by %+.2f.", shift)
+    shifted = round((old.model_card.calibration or 0.0) + shift, 3)
+    dataclasses.replace(ModelCard.read(folder), calibration=shifted).write(folder)
 
 
 @contextlib.contextmanager

@@ -1,5 +1,7 @@
 """Training on what the texts support. The rest of the headlines teaches invention."""
 
+import itertools
+
 import numpy as np
 import tensorflow as tf
 
@@ -8,9 +10,10 @@ from shaped_tf.data.prepared import PreparedData
 from shaped_tf.data.trimming import Trimmer
 from shaped_tf.text import stems
 from shaped_tf.text.tokenizer import Tokenizer
-from shaped_tf.text.wording import Wording
+from shaped_tf.text.wording import Wording, claims, fixed
 
 _SAMPLE = 20_000
+_HABITS_SAMPLE = 5000
 _LEAST_SHARE = 0.15
 _LEAST_PAIRS = 2000
 """A style keeps this many of its best pairs and `_LEAST_SHARE` of them, however poor they are."""
@@ -40,6 +43,7 @@ class Selection:
     ) -> None:
         self._tokenizer, self._trim = Tokenizer(data.vocabulary), Trimmer(data.vocabulary)
         self._fixed = tf.constant([" ".join(wording.fixed.get(s, ())) for s in data.styles])
+        self._habits = _habits(data, wording)
         self._max_length, self._least_pairs = max_length, 0 if can_write else _LEAST_PAIRS
         self.thresholds, self.pairs = [0.0] * len(data.styles), data.pairs("train")
         self.supported_share = 0.0
@@ -70,14 +74,20 @@ class Selection:
 
     def _measure(self, batch: pipeline.Batch) -> tuple[tf.Tensor, tf.Tensor]:
         """Trims the targets, and gives the share of each one's telling words that its text has."""
-        count = tf.size(batch["style"])
         read = self._tokenizer.detokenize(batch["source"][:, : self._max_length])
-        text = stems.bare_words(read + " " + tf.gather(self._fixed, batch["style"]))
-        offered = stems.by_row(stems.stems(text.strings), text.rows, count)
-        target = self._trim(batch["target"], offered)
-        words = stems.bare_words(self._tokenizer.detokenize(target))
-        words = words.where(~stems.is_filler(words.strings))
-        same = tf.gather(offered, words.rows) == stems.stems(words.strings)[:, None]
-        found = tf.reduce_any(same, axis=1)
-        total = words.tally(tf.ones_like(found), count)
-        return target, tf.math.divide_no_nan(words.tally(found, count), total)
+        offered = stems.of_texts(read + " " + tf.gather(self._fixed, batch["style"]))
+        target = self._trim(batch["target"], offered, tf.gather(self._habits, batch["style"]))
+        return target, stems.supported_share(self._tokenizer.detokenize(target), offered)
+
+
+def _habits(data: PreparedData, wording: Wording) -> tf.Tensor:
+    """Lists each style's `claims`, less any that a user has made fixed wording. `[styles, any]`."""
+    try:
+        sample = itertools.islice(pipeline.records(data, "train"), _HABITS_SAMPLE)
+        pairs = [(record.source, record.target, record.style) for record in sample]
+    except tf.errors.DataLossError as error:
+        raise data.damage("train") from error
+    found = claims(pairs, fixed(pairs))
+    rows = [sorted({*found.get(s, ())} - {*wording.fixed.get(s, ())}) for s in data.styles]
+    width = max(map(len, rows)) + 1
+    return tf.constant([row + [" "] * (width - len(row)) for row in rows])

@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from shaped_tf.text import segments, stems, tokens
+from shaped_tf.text import segments, stems, tokens, values
 from shaped_tf.text.structure import counted, following, previous
 from shaped_tf.text.values import Units
 from shaped_tf.text.vocabulary import Vocabulary
@@ -11,14 +11,20 @@ _LONGEST_LABEL = 3  # Words.
 
 
 class Trimmer:
-    """Drops an opening label, as "Storm latest:", and a bracket with the word that it qualifies."""
+    """Drops an opening label, as "Storm latest:", a bracket with the word that it qualifies, and a
+    word that the style writes by habit."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._surfaces = tf.constant(vocabulary.surfaces)
         self._starts_word = tf.constant(vocabulary.spaced)
 
-    def __call__(self, target: tf.Tensor, offered: tf.Tensor) -> tf.Tensor:
-        """Trims `[batch, length]` tokens, given `[batch, any]` stems that each may use."""
+    def __call__(self, target: tf.Tensor, offered: tf.Tensor, habits: tf.Tensor) -> tf.Tensor:
+        """Trims `[batch, length]` tokens.
+
+        Args:
+            offered: `[batch, any]` stems that each may use.
+            habits: `[batch, any]` words of `wording.claims`, padded with " ".
+        """
         batch, length = tf.unstack(tf.shape(target), 2)
         flat = tf.reshape(target, [-1])
         row, column = tf.range(batch * length) // length, tf.range(batch * length) % length
@@ -30,7 +36,10 @@ class Trimmer:
         written = tf.strings.unsorted_segment_join(surfaces, word, tf.size(firsts))
         words = Units(tf.strings.strip(segments.valid_utf8(written)), tf.gather(row, firsts))
 
-        spare = _spare(words, _is_offered(words, offered), tf.gather(column, firsts) == 0)
+        is_offered = _is_offered(words, offered)
+        spare = _spare(words, is_offered, tf.gather(column, firsts) == 0)
+        is_habit = values.fold(words.strings)[:, None] == tf.gather(habits, words.rows)
+        spare |= tf.reduce_any(is_habit, axis=1) & ~is_offered
         # A headline that would be left with no words stays as it is.
         spare &= tf.gather(words.tally(~spare & (words.strings != ""), batch) > 0, words.rows)
         places = tf.where((flat != tokens.PAD) & ~tf.gather(spare, word))[:, 0]

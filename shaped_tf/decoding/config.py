@@ -8,6 +8,7 @@ from shaped_tf.common.errors import ShapedError
 from shaped_tf.common.options import Options, option, phrases
 
 MOST_SUGGESTIONS = 5
+MOST_CANDIDATES = 6
 MOST_STRENGTH = 5
 MOST_INCLUDED = 8
 MOST_EXCLUDED_BYTES = 2**17
@@ -24,10 +25,16 @@ class DecodeOptions(Options):
 
     beam_size: int = option(4, "Hypotheses kept at each step. 1 is greedy.", least=1, most=1024)
     n_best: int = option(1, "Headlines to return for each lead.", least=1, most=1024)
+    candidates: int = option(
+        4,
+        "With grounded: searches for each lead, each with a narrower beam and another length or "
+        "opening. The most confident headline is taken. 1: one whole beam, by score.",
+        least=1,
+        most=MOST_CANDIDATES,
+    )
     suggestions: int = option(
         1,
-        "Headlines for each lead that differ in their words, as those of n_best hardly do. "
-        "Each takes a search of its own.",
+        "The most confident headlines for each lead that differ in their words.",
         least=1,
         most=MOST_SUGGESTIONS,
     )
@@ -86,8 +93,12 @@ class DecodeOptions(Options):
         least=0,
         most=5,
     )
-    min_confidence: float = option(
-        0.0, "Leave a headline empty if its confidence is below this.", least=0, most=1
+    min_confidence: float | None = option(
+        None,
+        "Withhold a headline whose confidence is below this. 0 gives all. By default, one that is "
+        "more likely false or broken than not is withheld.",
+        least=0,
+        most=1,
     )
     sample: bool = option(False, "Draw headlines at random instead of searching.")
     temperature: float = option(1.0, "Sampling: below 1 is safer, above 1 wilder.", least=1e-3)

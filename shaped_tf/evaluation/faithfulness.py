@@ -1,14 +1,13 @@
 """Finding the names and numbers in a headline that its lead does not support."""
 
-import collections
 from collections.abc import Iterable
 
 import regex
 
 from shaped_tf.evaluation.rouge import words
+from shaped_tf.text import case_counts
 
 _NUMBER = regex.compile(r"\d+(?:[.,]\d+)*")
-_SENTENCE_END = regex.compile(r"[.!?:]\s+")
 
 
 class Names:
@@ -20,12 +19,8 @@ class Names:
     """
 
     def __init__(self, leads: Iterable[str], headlines: Iterable[str]) -> None:
-        self._lower = collections.Counter(w for h in headlines for w in words(h) if w.islower())
-        self._capital: collections.Counter[str] = collections.Counter()
-        for lead in leads:
-            for sentence in _SENTENCE_END.split(lead):
-                for word in words(sentence)[1:]:
-                    (self._lower if word.islower() else self._capital)[word.lower()] += 1
+        self._lower, self._capital = case_counts.count(leads, words)
+        self._lower.update(word for h in headlines for word in words(h) if word.islower())
 
     def unsupported(self, headline: str, lead: str) -> list[str]:
         """Lists the names and numbers of `headline` that are not in `lead`."""

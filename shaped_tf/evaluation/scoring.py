@@ -99,6 +99,11 @@ def score_predictions(
     return {**score_headlines(headlines, records, options, supported), "verifier": verifier}
 
 
+def scored(decoding: Mapping[str, Any]) -> dict[str, Any]:
+    """Gives options under which every headline is scored, unless a `min_confidence` is given."""
+    return {"min_confidence": 0.0, **decoding}
+
+
 def score_model(
     model: "Headliner",
     records: Sequence[Record],
@@ -113,7 +118,7 @@ def score_model(
             them. Without it, they are those for which the model lists nothing as `unsupported`.
     """
     styles = styles_asked(model, records, options)
-    results = model.generate([record.text for record in records], styles, **decoding)
+    results = model.generate([record.text for record in records], styles, **scored(decoding))
     return score_results(model, _cleaned(model, records), results, options, decoding, verifier)
 
 
@@ -199,7 +204,7 @@ def _style_control(
         return None
     leads = [record.text for record in known[:held_out]]
     written = {
-        style: [result.headline for result in model.generate(leads, style, **decoding)]
+        style: [result.headline for result in model.generate(leads, style, **scored(decoding))]
         for style in sorted(set(styles))
     }
     return style_judge.judge([record.target for record in known], styles, written, held_out)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from shaped_tf.checking import verifier
 from shaped_tf.records.record import Record
 from shaped_tf.results import Coverage
 
@@ -14,6 +13,8 @@ _STEPS = 10
 
 def entailed(name: str, headlines: Sequence[str], records: Sequence[Record]) -> np.ndarray:
     """Tells which headlines a verifier finds entailed by their records' sources."""
+    from shaped_tf.judging import verifier  # The other scores need no TensorFlow.
+
     texts = [record.source for record in records]
     return verifier.load(name).entailment(texts, headlines) > ENTAILED
 

@@ -58,7 +58,7 @@ def score(
     def test(records: list[Record]) -> dict[str, Any]:
         leads, targets = [r.text for r in records], [r.target for r in records]
         styles = scoring.styles_asked(headliner, records, options)
-        results = headliner.generate(leads, styles, **decoding)
+        results = headliner.generate(leads, styles, **scoring.scored(decoding))
         headlines = [result.headline for result in results]
         least = decoding.get("min_style_weight")
         log_probs = headliner.score(leads, targets, styles, min_style_weight=least)

@@ -11,7 +11,6 @@ import tensorflow as tf
 from shaped_tf.common import runtime
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.common.iterables import batched
-from shaped_tf.inference import grappler
 
 T = TypeVar("T")
 BATCH_SIZE = 32
@@ -63,13 +62,7 @@ def in_batches(run: Callable[[list[int]], list[T]], texts: list[str], size: int 
     if len(batches) == 1:
         outputs = [run(batches[0])]
     else:
-        optimized = grappler.is_enabled()
-
-        def run_as_the_caller_would(rows: list[int]) -> list[T]:
-            with grappler.enabled(optimized):
-                return run(rows)
-
         with concurrent.futures.ThreadPoolExecutor(runtime.concurrent_batches()) as pool:
-            outputs = list(pool.map(run_as_the_caller_would, batches))
+            outputs = list(pool.map(run, batches))
     by_row = dict(zip(order, (item for output in outputs for item in output), strict=True))
     return [by_row[row] for row in range(len(texts))]

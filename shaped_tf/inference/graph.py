@@ -3,43 +3,57 @@
 import functools
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from shaped_tf.checking import confidence
 from shaped_tf.data import pipeline
-from shaped_tf.decoding import grounding, lexicon, search
-from shaped_tf.decoding.banned import Banned
-from shaped_tf.decoding.earlier import Earlier
-from shaped_tf.decoding.lexicon import FixedWording, WordSet
-from shaped_tf.decoding.passes import Order
-from shaped_tf.decoding.speller import Speller
-from shaped_tf.decoding.tables import Tables
-from shaped_tf.decoding.wishes import Wishes
-from shaped_tf.inference import finding, mixing
-from shaped_tf.inference.choosing import Chooser
-from shaped_tf.inference.phrasing import Phrasing
+from shaped_tf.decoding import ranking
+from shaped_tf.decoding.beam_search import penalized
+from shaped_tf.decoding.candidates import CandidateSearch, Writer
+from shaped_tf.decoding.controls import Controls
+from shaped_tf.decoding.ranking import Candidates, Verdicts
+from shaped_tf.decoding.rulebook import Rulebook, Texts
+from shaped_tf.inference import forcing, house_style, mixing
+from shaped_tf.inference.house_style import RowRules
 from shaped_tf.inference.request import PENALTIES, REQUEST, SCALAR, STRINGS, TOKENS, WEIGHTS
-from shaped_tf.inference.stepper import ModelStepper
+from shaped_tf.inference.stepper import ModelStepper, Styling
+from shaped_tf.judging import confidence, signals
+from shaped_tf.judging.signals import Signals
+from shaped_tf.judging.unsupported import Evidence
 from shaped_tf.layers import rounding
-from shaped_tf.models.prediction import Routes
-from shaped_tf.models.shaped import Encoded, Shaped
-from shaped_tf.reading.reader import Reader, Reading
+from shaped_tf.models.directory import Trained
+from shaped_tf.models.shaped import Encoded
+from shaped_tf.reading.reader import Reader
 from shaped_tf.reading.titles import SentenceCaser
-from shaped_tf.text import bounds, casing, segments, stems, tokens, values
-from shaped_tf.text.spelling import KnownWords
+from shaped_tf.text import casing, keys, lexicon, segments, stems, values
+from shaped_tf.text.keys import KeySet
 from shaped_tf.text.tokenizer import Tokenizer
-from shaped_tf.text.values import Units
-from shaped_tf.text.vocabulary import Vocabulary
 from shaped_tf.text.wording import Wording
 
 Tensors = dict[str, tf.Tensor]
 
-_KEYS = tf.TensorSpec([1, None], tf.int64)
-_STRING_ROWS = tf.TensorSpec([None, None], tf.string)
+_NUMBERS = tf.TensorSpec([None], tf.int64)
 _MAX_BYTES = 2**18  # Enough for the longest source that a model may read.
 _BYTES_PER_TOKEN = 12  # More than any text averages.
+_CHARACTERS_PER_WORD, _USUAL_WORDS = 6.2, 10.0
+
+
+class _Batch(NamedTuple):
+    """Texts that have been read and encoded.
+
+    Attributes:
+        seen: What `Reader.read` gives.
+        lengths: Their tokens before truncation.
+        given: The request's `mixing.normalized` weights.
+        mixture: Those that the model runs with.
+    """
+
+    seen: Tensors
+    encoded: Encoded
+    lengths: tf.Tensor
+    given: tf.Tensor
+    mixture: tf.Tensor
 
 
 class Inference(tf.Module):
@@ -50,226 +64,169 @@ class Inference(tf.Module):
     styles' length penalties are mixed by the same weights.
 
     Args:
+        trained: The model. If it has no wording, `grounded` does nothing.
         weights: Makes the scope in which the model's weights are read, for exports that store
             them in another form.
-        wording: What the model may add to a text's words. Without it, `grounded` does nothing.
-        reading: What is done to a raw text first. Without it, texts are only made clean.
         rounded: Whether search multiplies by a pretrained branch's matrices in bfloat16. Scoring
             and classifying never do.
     """
 
     def __init__(
         self,
-        model: Shaped,
-        vocabulary: Vocabulary,
-        known_words: KnownWords,
+        trained: Trained,
         weights: Callable[[], AbstractContextManager[Any]] = nullcontext,
-        wording: Wording | None = None,
-        reading: Reading | None = None,
         rounded: bool = False,
     ) -> None:
         super().__init__()
-        # Held in a closure: if TensorFlow tracked the Keras model, exports would store it twice.
-        self._model = lambda: model
+        model, vocabulary, wording = trained.model, trained.vocabulary, trained.wording or Wording()
+        rulebook = Rulebook(vocabulary, trained.known_words, wording)
+        # Held in closures: if TensorFlow tracked the Keras model, exports would store it twice.
+        self._trained, self._rulebook, self._wording = (
+            (lambda: trained),
+            (lambda: rulebook),
+            (lambda: wording),
+        )
         self._weights = weights
         self._rounded = rounded and model.shared.pretrained
         # Scoring pads every row to the longest headline, so one huge row must not set that.
         self._max_scored = 4 * model.config.max_target_length
         self._tokenizer = Tokenizer(vocabulary)
-        self._tables = [
-            tf.constant(getattr(vocabulary, name).reshape(vocabulary.size, tokens.FORMS))
-            for name in search.TokenTables._fields
-        ]
-        self._starts_segment = tf.constant(vocabulary.starts_segment)
-        self._unspaced = tf.constant(vocabulary.unspaced)
-        self._known_words = tf.constant(known_words.keys)
-        self._known_since = tf.constant(known_words.since)
-        self._grounds = wording is not None
-        tables = Tables.of(vocabulary, wording or Wording())
-        self._grounding_tables = lambda: tables
-        self._fixed = FixedWording(wording or Wording(), model.config.styles)
-        self._initials = lexicon.Initials(wording or Wording(), model.config.styles)
-        swaps = lexicon.Swaps(wording.swaps if wording else ())
-        self._swaps = lambda: swaps
-        self._ranks = bool(reading and reading.ranking)
-        reader = Reader(reading or Reading())
+        reader = Reader(trained.reading)
         self._sentence_case = None
         if vocabulary.cased and casing.TITLE in model.config.cases.values():
-            convert = SentenceCaser(vocabulary, reading or Reading())
+            convert = SentenceCaser(vocabulary, trained.reading)
             self._sentence_case = _graph(convert, [STRINGS, STRINGS])
-        self._restyle = _graph(self._restyled, [_STRING_ROWS, STRINGS, STRINGS, STRINGS])
+        self._tokenize = _graph(self._clean_tokens, [STRINGS])
+        self._offered = _graph(self._offered_words, [STRINGS, WEIGHTS, STRINGS])
+        self._compare = _graph(self._compare_words, [STRINGS, _NUMBERS, STRINGS, _NUMBERS])
+
         self.read = _graph(reader.read, [STRINGS])
         self.read_headline = _graph(reader.headline, [STRINGS])
-        self._tokenize = _graph(self._clean_tokens, [STRINGS])
-        self._offered = _graph(self._offered_words, [STRINGS, WEIGHTS])
-        self._judge = _graph(self._judge_headlines, [STRINGS, _KEYS, _STRING_ROWS, WEIGHTS])
-        self.search = _graph(functools.partial(self._generate, finding.by_search), REQUEST)
-        self.sample = _graph(functools.partial(self._generate, finding.by_sampling), REQUEST)
-        # It has half the operations of `search`, so it starts in half the time.
-        self.plain_search = _graph(functools.partial(self._generate, finding.plainly), REQUEST)
+        self.search = _graph(self._search, REQUEST)
         self.classify = _graph(self._classify, [STRINGS])
         self.score = _graph(self._score, [STRINGS, WEIGHTS, STRINGS, PENALTIES, SCALAR])
-        self.check = _graph(self._check, [STRINGS, WEIGHTS, STRINGS, SCALAR])
+        self.check = _graph(self._check, [STRINGS, WEIGHTS, STRINGS, SCALAR, house_style.SPECS])
         self.align = _graph(self._align, [STRINGS, WEIGHTS, TOKENS, SCALAR])
 
-    def _clean_tokens(self, text: tf.Tensor) -> tf.Tensor:
-        limit = max(self._model().config.max_source_length + 1, self._max_scored)
-        ids = self._tokenizer.tokenize(segments.clean(tf.strings.substr(text, 0, _MAX_BYTES)))
-        dense = ids.to_tensor(shape=tf.minimum(ids.bounding_shape(), [2**31, limit]))
-        return tf.ensure_shape(dense, [None, None])
-
-    def _encode(self, text: tf.Tensor, given: tf.Tensor | None = None) -> tuple[Encoded, tf.Tensor]:
-        """Encodes passages, and counts their tokens before truncation."""
-        ids = self._tokenize(text)
-        source = pipeline.pack_source(ids, self._model().config.max_source_length)
-        return self._model().encode(source, given), pipeline.lengths(ids)
-
-    def _offered_words(self, read: tf.Tensor, mixture: tf.Tensor) -> tf.Tensor:
-        added = Units.joined(self._fixed.of_rows(mixture), *self._initials.of_rows(read, mixture))
-        return lexicon.of_texts(read, added, self._swaps()).keys
-
-    def _judge_headlines(
-        self, read: tf.Tensor, offered: tf.Tensor, headlines: tf.Tensor, log_prob: tf.Tensor
-    ) -> Tensors:
-        evidence = confidence.Evidence(read, WordSet(offered), self._grounding_tables().ordinary)
-        return confidence.judge(evidence, headlines, log_prob, self._model().shared.pretrained)
-
-    def _restyled(
-        self, headlines: tf.Tensor, read: tf.Tensor, cases: tf.Tensor, typed: tf.Tensor
-    ) -> tf.Tensor:
-        def is_ordinary(words: tf.Tensor) -> tf.Tensor:
-            standing = self._grounding_tables().ordinary.find(lexicon.hashes(words))
-            return (standing == lexicon.WHOLE) | stems.is_filler(words)
-
-        return casing.restyle(headlines, read, cases, typed, is_ordinary)
-
-    def _as_learned(
-        self, text: tf.Tensor, style_weights: tf.Tensor, headline: tf.Tensor, least: tf.Tensor
-    ) -> tf.Tensor:
-        """Reads raw headlines, and puts them in the case that the model itself writes."""
-        headline, config = self.read_headline(headline), self._model().config
-        if self._sentence_case is None:
-            return headline
-        given = mixing.normalized(style_weights)
-        mixture = tf.cond(
-            tf.reduce_all(tf.reduce_any(given > 0, axis=1)) & (not config.borrowing),
-            lambda: given,
-            lambda: mixing.mixture(given, self.classify(text), least, config),
-        )
-        converted = self._sentence_case(headline, self.read(text)["passage"])
-        return tf.where(mixing.cases(given, mixture, config) == casing.TITLE, converted, headline)
-
-    def _classify(self, text: tf.Tensor) -> tf.Tensor:
+    def signals(
+        self, text: tf.Tensor, style_weights: tf.Tensor, headlines: tf.Tensor, rows: tf.Tensor
+    ) -> Signals:
+        """Gives what `check` goes by, for some headlines with the `rows` of their texts."""
         with self._weights():
-            return tf.nn.softmax(self._encode(self.read(text)["passage"])[0].style_logits)
+            batch = self._encode(text, style_weights, tf.constant(1.0))
+            return self._examine(batch, headlines, rows, tf.fill(tf.shape(text), ""))[0]
 
-    def _generate(
+    def _search(
         self,
-        find: Callable[[finding.Job], search.Hypotheses],
         text: tf.Tensor,
         style_weights: tf.Tensor,
         max_chars: tf.Tensor,
         prefix: tf.Tensor,
         penalties: tf.Tensor,
-        settings: Mapping[str, tf.Tensor],
+        settings: Mapping[str, Any],
     ) -> Tensors:
-        model, seen = self._model(), self.read(text)
-        passage, grounded = seen["passage"], settings["grounded"] & self._grounds
-        read = values.first_bytes(passage, _BYTES_PER_TOKEN * model.config.max_source_length)
-        phrasing, wishes, order = Phrasing.empty(tf.size(text)), None, None
-        if find is not finding.plainly:
-            banned = Banned.of(settings["exclude"], read)
-            limits = max_chars, settings["max_length"]
-            phrasing = Phrasing.of(
-                read, prefix, settings["include"], banned, *limits, self._tokenize
+        trained = self._trained()
+        config, grounded = trained.model.config, settings["grounded"] & bool(trained.wording)
+        settings = {**settings, "grounded": grounded}
+        with self._weights(), rounding.to_bfloat16(trained.model.shared, self._rounded):
+            batch = self._encode(text, style_weights, settings["min_style_weight"])
+            read = values.first_bytes(
+                batch.seen["passage"], _BYTES_PER_TOKEN * config.max_source_length
             )
-            nothing = phrasing.required.ids[:, :0]
-            tables = self._grounding_tables()
-            wishes = Wishes.of(tables, phrasing.required, banned, Earlier(nothing, nothing))
-            order = Order(
-                settings["n_best"], settings["suggestions"], phrasing.topic, phrasing.label
-            )
-        with self._weights(), rounding.to_bfloat16(model.shared, self._rounded):
-            encoded, lengths = self._encode(passage, given := mixing.normalized(style_weights))
-            inferred = tf.nn.softmax(encoded.style_logits)
-            mixture = mixing.mixture(given, inferred, settings["min_style_weight"], model.config)
-            pressing = tf.where(tf.reduce_any(given > 0, 1), settings["style_strength"] - 1, 0.0)
-            offered = self._offered(read, mixture)
-            # Search may write a required phrase, but the text does not support it for that.
-            writable = tf.cond(
-                tf.reduce_any(phrasing.joined != ""),
-                lambda: self._offered(read + " . " + phrasing.joined, mixture),
-                lambda: offered,
-            )
-            rules = search.Constraints(
-                tables=search.TokenTables(*self._tables),
-                speller=self._speller(encoded, phrasing, mixture, settings["whole_words"]),
-                min_length=settings["min_length"],
-                max_length=settings["max_length"],
-                no_repeat_ngram=settings["no_repeat_ngram"],
-                length_penalty=mixing.length_penalty(given, mixture, penalties),
-                max_chars=max_chars,
-                prefix=phrasing.prefix,
-                grounding=grounding.Grounding.of(
-                    self._grounding_tables(),
-                    WordSet(writable),
-                    encoded.source,
-                    grounded,
-                    settings["caution"],
-                ),
-                wishes=wishes,
-                pressing=pressing if wishes else None,
-            )
-            rivals = tf.where(pressing[:, None] == 0, mixture, mixing.rivals(encoded, model.config))
-            chooser = Chooser(
-                model,
-                encoded,
-                mixture,
-                rules.length_penalty,
-                self._tokenizer.detokenize,
-                lambda *scored: self._judge(read, offered, *scored)["confidence"],
-            )
-            stepper = ModelStepper(model, encoded, mixture, rivals if wishes else None)
-            found = find(finding.Job(text, stepper, rules, settings, chooser, order))
-        blank = (lengths == 0) | (grounded & ~stems.has_content(read))
-        blank = blank[:, None]
-        first = tf.range(tf.shape(found.score)[1]) == 0
-        ids = tf.where(blank[..., None], tokens.PAD, found.ids)
-        headlines = segments.single_spaced(self._tokenizer.detokenize(ids))
-        headlines = tf.where(
-            grounded, values.paired_quotes(bounds.corrected(headlines, read)), headlines
-        )
-        is_long = lengths > model.config.max_source_length
-        judged = self._judge(read, offered, headlines, found.log_prob)
-        exists = ~blank & (found.score > search.IMPOSSIBLE / 2)
-        cases = mixing.cases(given, mixture, model.config)
+            asked = RowRules.of(settings["rules"], batch.given, batch.mixture)
+            asked = asked.with_request(max_chars, prefix, settings["include"], settings["exclude"])
+            controls = Controls.of(read, *asked[1:], settings["max_length"], self._tokenize)
+            texts = self._texts(batch, read, controls)
+            penalty = mixing.length_penalty(batch.given, batch.mixture, penalties)
+            writer = self._writer(batch, texts, controls, penalty, text, settings)
+            has_text = (batch.lengths > 0) & (~grounded | stems.has_content(read))
+            search = CandidateSearch(writer, self._rulebook(), texts, controls, settings)
+            found = search.run(has_text)
+
+        cases = asked.cases(mixing.cases(batch.given, batch.mixture, config))
         cases = tf.where(grounded & (cases == ""), casing.AS_WRITTEN, cases)
-        typed = tf.strings.reduce_join(phrasing.asked, axis=1, separator=" ")
-        written, headlines = headlines, self._restyle(headlines, read, cases, typed)
-        exists &= _repeats(headlines) == _repeats(written)  # Some differed only in case.
+        typed = tf.strings.reduce_join(controls.phrasing.asked, axis=1, separator=" ")
+        written = tf.where(grounded, values.paired_quotes(found.written), found.written)
+        headlines = casing.restyle(written, read, cases, typed, self._is_ordinary)
+        is_cut = (batch.lengths > config.max_source_length) & (not trained.reading.ranking)
         return {
-            **judged,
-            "headline": headlines,
-            "ids": ids,
-            "found": first | exists,
-            "score": tf.where(blank, 0.0, found.score),
-            "log_prob": tf.where(blank, 0.0, found.log_prob),
-            "style_probs": inferred,
-            "truncated": seen["cut"] | (is_long & (not self._ranks)),
-            "unfamiliar": seen["unfamiliar"],
-            "passage": passage,
-            "unmet": phrasing.unmet(headlines[:, 0]),
+            **_ranked(found, headlines, penalty),
+            "style_probs": tf.nn.softmax(batch.encoded.style_logits),
+            "truncated": batch.seen["cut"] | is_cut,
+            "unfamiliar": batch.seen["unfamiliar"],
+            "passage": batch.seen["passage"],
+            "unmet": controls.unmet(headlines[:, 0]),
         }
 
-    def _speller(
-        self, encoded: Encoded, phrasing: Phrasing, mixture: tf.Tensor, enabled: tf.Tensor
-    ) -> Speller:
-        required = phrasing.required.ids
-        batch, phrases, length = tf.unstack(tf.shape(required), 3)
-        ids = tf.concat([encoded.source, tf.reshape(required, [batch, phrases * length])], axis=1)
-        last = tf.reduce_max(tf.where(mixture > 0, tf.range(tf.shape(mixture)[1]), 0), axis=1)
-        words = self._known_words, self._known_since, self._starts_segment, self._unspaced
-        return Speller.of(ids // tokens.FORMS, last, *words, enabled)
+    def _texts(self, batch: _Batch, read: tf.Tensor, controls: Controls) -> Texts:
+        """Gives the rules the texts, with the bounds and the phrases that they may copy too."""
+        typed, bounds = controls.phrasing.typed(), values.bounds(read)
+        others = tf.strings.unsorted_segment_join(*bounds, tf.size(read), separator=" ")
+        others = tf.strings.strip(others + " " + typed)
+        extra = tf.cond(
+            tf.reduce_any(others != ""),
+            lambda: self._tokenize(others),
+            lambda: batch.encoded.source[:, :0],
+        )
+        styles = tf.range(tf.shape(batch.mixture)[1])
+        return Texts(
+            read=read,
+            offered=KeySet(self._offered(read, batch.mixture, typed)),
+            source=tf.concat([batch.encoded.source, extra], axis=1),
+            last_style=tf.reduce_max(tf.where(batch.mixture > 0, styles, 0), axis=1),
+        )
+
+    def _writer(
+        self,
+        batch: _Batch,
+        texts: Texts,
+        controls: Controls,
+        penalty: tf.Tensor,
+        raw: tf.Tensor,
+        settings: Mapping[str, Any],
+    ) -> Writer:
+        trained, rulebook = self._trained(), self._rulebook()
+        model, has_style = trained.model, tf.reduce_any(batch.given > 0, axis=1)
+        power = tf.where(
+            has_style & (settings["samples"] == 0), settings["style_strength"] - 1, 0.0
+        )
+        rivals = mixing.rivals(batch.encoded, model.config)
+        styling = Styling(
+            batch.mixture, tf.where(power[:, None] == 0, batch.mixture, rivals), power
+        )
+
+        def stepper(rows: tf.Tensor, plan: tf.Tensor) -> ModelStepper:
+            own = Styling(*(tf.gather(by_row, rows) for by_row in styling))
+            return ModelStepper(
+                model, batch.encoded.take(rows), own, plan, rulebook.table.is_telling
+            )
+
+        def judge(ids: tf.Tensor, written: tf.Tensor, rows: tf.Tensor) -> Verdicts:
+            forced = self._force(batch, ids, rows, controls.phrasing.label)
+            found, unsupported = self._compare(texts.read, texts.offered.entries, written, rows)
+            found |= forced.signals | self._strangeness(batch, rows)
+            return Verdicts(forced.log_prob, *self._judge(found), unsupported)
+
+        words = [trained.card.data.target_words.get(s, _USUAL_WORDS) for s in model.config.styles]
+        seed = tf.strings.to_hash_bucket_fast(
+            segments.single_spaced(segments.valid_utf8(raw)), 2**62
+        )
+        return Writer(
+            stepper=stepper,
+            write=lambda ids: segments.single_spaced(self._tokenizer.detokenize(ids)),
+            judge=judge,
+            usual_chars=_CHARACTERS_PER_WORD
+            * tf.linalg.matvec(batch.mixture, tf.constant(words, tf.float32)),
+            length_penalty=penalty,
+            seeds=tf.stack([seed, tf.zeros_like(seed) + settings["seed"]], axis=1),
+        )
+
+    def _classify(self, text: tf.Tensor) -> tf.Tensor:
+        no_style = tf.zeros([tf.size(text), len(self._trained().model.config.styles)])
+        with self._weights():
+            return tf.nn.softmax(
+                self._encode(text, no_style, tf.constant(0.0)).encoded.style_logits
+            )
 
     def _score(
         self,
@@ -279,13 +236,12 @@ class Inference(tf.Module):
         penalties: tf.Tensor,
         min_style_weight: tf.Tensor,
     ) -> Tensors:
-        headline = self._as_learned(text, style_weights, headline, min_style_weight)
-        ids = self._tokenize(headline)[:, : self._max_scored]
-        aligned = self.align(text, style_weights, ids, min_style_weight)
-        log_prob, given = aligned["log_prob"], mixing.normalized(style_weights)
-        penalty = mixing.length_penalty(given, aligned["mixture"], penalties)
-        score = search.penalized(log_prob, pipeline.lengths(ids), penalty)
-        return {"log_prob": log_prob, "score": score}
+        with self._weights():
+            batch, rows = self._encode(text, style_weights, min_style_weight), _rows(text)
+            ids = self._tokenize(self._as_learned(batch, headline, rows))[:, : self._max_scored]
+            log_prob = self._force(batch, ids, rows).log_prob
+        penalty = mixing.length_penalty(batch.given, batch.mixture, penalties)
+        return {"log_prob": log_prob, "score": penalized(log_prob, pipeline.lengths(ids), penalty)}
 
     def _check(
         self,
@@ -293,48 +249,130 @@ class Inference(tf.Module):
         style_weights: tf.Tensor,
         headline: tf.Tensor,
         min_style_weight: tf.Tensor,
+        rules: Mapping[str, tf.Tensor],
     ) -> Tensors:
         """Judges one headline for each text, as `search` judges `[batch, 1]` of its own."""
-        headline = self._as_learned(text, style_weights, headline, min_style_weight)
-        seen = self.read(text)
-        whole = seen["whole"]
-        ids = self._tokenize(headline)[:, : self._max_scored]
-        aligned = self.align(text, style_weights, ids, min_style_weight)
-        read = values.first_bytes(whole, confidence.LONGEST_TEXT)
-        offered = self._offered(read, aligned["mixture"])
-        judged = self._judge(read, offered, headline[:, None], aligned["log_prob"][:, None])
-        is_cut = tf.strings.length(whole) > confidence.LONGEST_TEXT
-        is_cut |= seen["over_limit"]
-        return {**judged, "truncated": is_cut[:, None]}
+        with self._weights():
+            batch = self._encode(text, style_weights, min_style_weight)
+            own = RowRules.of(rules, batch.given, batch.mixture)
+            typed = segments.clean(own.prefix + " " + own.include)
+            found, unsupported = self._examine(batch, headline, _rows(text), typed)
+        is_cut = tf.strings.length(batch.seen["whole"]) > confidence.LONGEST_TEXT
+        return {
+            "confidence": self._judge(found)[0][:, None],
+            "unsupported": signals.as_lists(unsupported[:, None]),
+            "truncated": (is_cut | batch.seen["over_limit"])[:, None],
+            "unmet": own.broken_by(self.read_headline(headline), batch.seen["passage"])[:, None],
+        }
 
     def _align(
         self, text: tf.Tensor, style_weights: tf.Tensor, ids: tf.Tensor, min_style_weight: tf.Tensor
     ) -> Tensors:
-        """Scores headlines given as tokens, and tells where each token's attention lay."""
+        """Tells where the attention lay for each token of some headlines."""
         ids = ids[:, : tf.reduce_max(pipeline.lengths(ids))]
         with self._weights():
-            encoded, _ = self._encode(
-                self.read(text)["passage"], given := mixing.normalized(style_weights)
-            )
-            inferred = tf.nn.softmax(encoded.style_logits)
-            mixture = mixing.mixture(given, inferred, min_style_weight, self._model().config)
-            target = pipeline.pack_target(ids, tf.shape(ids)[1])
-            forced = self._model().force(encoded, Routes.weighted(mixture), target)
+            batch = self._encode(text, style_weights, min_style_weight)
+            attention = self._force(batch, ids, _rows(text)).attention
         return {
-            "log_prob": tf.reduce_sum(forced["token_log_probs"], axis=1),
-            "mixture": mixture,
-            "attention": tf.where(ids[..., None] == tokens.PAD, 0.0, forced["attention"][:, :-1]),
-            "source_tokens": self._tokenizer.surfaces(encoded.source),
-            "source_length": pipeline.lengths(encoded.source),
+            "attention": attention,
+            "source_tokens": self._tokenizer.surfaces(batch.encoded.source),
+            "source_length": pipeline.lengths(batch.encoded.source),
             "headline_tokens": self._tokenizer.surfaces(ids),
         }
 
+    def _encode(self, text: tf.Tensor, style_weights: tf.Tensor, least: tf.Tensor) -> _Batch:
+        model, seen = self._trained().model, self.read(text)
+        ids, given = self._tokenize(seen["passage"]), mixing.normalized(style_weights)
+        encoded = model.encode(pipeline.pack_source(ids, model.config.max_source_length), given)
+        mixture = mixing.mixture(given, tf.nn.softmax(encoded.style_logits), least, model.config)
+        return _Batch(seen, encoded, pipeline.lengths(ids), given, mixture)
 
-def _repeats(headlines: tf.Tensor) -> tf.Tensor:
-    """Tells which of `[batch, count]` headlines equal an earlier one in their row."""
-    ranks = tf.range(tf.shape(headlines)[1])
-    is_same = headlines[:, :, None] == headlines[:, None, :]
-    return tf.reduce_any(is_same & (ranks[:, None] > ranks), axis=2)
+    def _force(
+        self, batch: _Batch, ids: tf.Tensor, rows: tf.Tensor, typed: tf.Tensor | None = None
+    ) -> forcing.Forced:
+        typed = ids[:, :0] if typed is None else tf.gather(typed, rows)
+        own = batch.encoded.take(rows), tf.gather(batch.mixture, rows)
+        return forcing.force(self._trained().model, self._rulebook(), *own, ids, typed)
+
+    def _examine(
+        self, batch: _Batch, headlines: tf.Tensor, rows: tf.Tensor, typed: tf.Tensor
+    ) -> tuple[Signals, tf.Tensor]:
+        """Gives the signals of raw headlines and what is unsupported, by the whole of each text."""
+        passage, whole = batch.seen["passage"], batch.seen["whole"]
+        size = tf.strings.length(passage)
+        opens_with_it = tf.strings.substr(whole, 0 * size, size) == passage
+        read = tf.where(opens_with_it, whole, passage + " " + whole)
+        read = values.first_bytes(read, confidence.LONGEST_TEXT)
+        headlines = self._as_learned(batch, headlines, rows)
+        ids = self._tokenize(headlines)[:, : self._max_scored]
+        forced = self._force(batch, ids, rows, self._tokenize(typed))
+        offered = self._offered(read, batch.mixture, typed)
+        found, unsupported = self._compare(read, offered, headlines, rows)
+        return found | forced.signals | self._strangeness(batch, rows), unsupported
+
+    def _strangeness(self, batch: _Batch, rows: tf.Tensor) -> Signals:
+        return signals.of_text(
+            *(tf.gather(batch.seen[n], rows) for n in ("strangeness", "unfamiliar"))
+        )
+
+    def _judge(self, found: Signals) -> tuple[tf.Tensor, tf.Tensor]:
+        trained = self._trained()
+        return confidence.judge(
+            found, trained.model.shared.pretrained, trained.card.calibration or 0.0
+        )
+
+    def _as_learned(self, batch: _Batch, headlines: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+        """Reads raw headlines, and puts them in the case that the model itself writes."""
+        headlines = self.read_headline(headlines)
+        if self._sentence_case is None:
+            return headlines
+        cases = mixing.cases(batch.given, batch.mixture, self._trained().model.config)
+        converted = self._sentence_case(headlines, tf.gather(batch.seen["passage"], rows))
+        return tf.where(tf.gather(cases, rows) == casing.TITLE, converted, headlines)
+
+    def _clean_tokens(self, text: tf.Tensor) -> tf.Tensor:
+        limit = max(self._trained().model.config.max_source_length + 1, self._max_scored)
+        ids = self._tokenizer.tokenize(segments.clean(tf.strings.substr(text, 0, _MAX_BYTES)))
+        dense = ids.to_tensor(shape=tf.minimum(ids.bounding_shape(), [2**31, limit]))
+        return tf.ensure_shape(dense, [None, None])
+
+    def _offered_words(self, read: tf.Tensor, mixture: tf.Tensor, typed: tf.Tensor) -> tf.Tensor:
+        wording, styles = self._wording(), self._trained().model.config.styles
+        added = lexicon.added_by_styles(wording, styles, read, mixture)
+        return lexicon.of_texts(read, added, typed, wording.swaps).entries
+
+    def _compare_words(
+        self, read: tf.Tensor, offered: tf.Tensor, headlines: tf.Tensor, rows: tf.Tensor
+    ) -> tuple[Signals, tf.Tensor]:
+        evidence = Evidence(read, KeySet(offered), self._rulebook().spelling.any_text)
+        return signals.of_words(evidence, headlines, rows)
+
+    def _is_ordinary(self, words: tf.Tensor) -> tf.Tensor:
+        kinds = self._rulebook().spelling.any_text.find(keys.of(words))
+        return (kinds == lexicon.ORDINARY) | stems.is_filler(words)
+
+
+def _ranked(found: Candidates, headlines: tf.Tensor, penalty: tf.Tensor) -> Tensors:
+    """Gives the outputs that have a place for each of a row's headlines."""
+    place, verdicts = tf.range(tf.shape(headlines)[1]), found.verdicts
+    exists = found.grade > ranking.ABSENT
+    # Some differed only in their case.
+    exists &= ranking.are_repeats(headlines) == ranking.are_repeats(found.written)
+    score = penalized(verdicts.log_prob, pipeline.lengths(found.ids), penalty[:, None])
+    return {
+        "headline": headlines,
+        "ids": found.ids,
+        "found": exists | (place == 0),
+        "score": score,
+        "log_prob": verdicts.log_prob,
+        "confidence": verdicts.confidence,
+        "risk": verdicts.risk,
+        "unsupported": signals.as_lists(verdicts.unsupported),
+    }
+
+
+def _rows(text: tf.Tensor) -> tf.Tensor:
+    return tf.range(tf.size(text, tf.int64))
 
 
 def _graph(function: Callable[..., Any], signature: list[Any]) -> Any:

@@ -9,8 +9,11 @@ from typing import Any, Unpack, overload
 import numpy as np
 import tensorflow as tf
 
+from shaped_tf.common import storage
 from shaped_tf.common.errors import ShapedError
-from shaped_tf.inference import batching, format_1, request, verifying
+from shaped_tf.decoding import house_rules
+from shaped_tf.decoding.config import DecodeOptions
+from shaped_tf.inference import batching, request, verifying
 from shaped_tf.inference.batching import as_texts, in_batches, one_each, strings
 from shaped_tf.inference.result import Alternative, Attention, Result, Verdict
 from shaped_tf.keywords import GenerateKeywords
@@ -20,7 +23,11 @@ from shaped_tf.records.record import name_key, style_name
 Style = str | Mapping[str, float] | None
 """A style's name, weights for a blend of styles, or None for the classifier's mixture."""
 
+UNJUDGED: GenerateKeywords = {"candidates": 1, "min_confidence": 0}
+"""The options that show what the writer does by itself, with no help from the judge."""
+
 BATCH_SIZE = batching.BATCH_SIZE
+_GRU_HYPOTHESES, _PRETRAINED_HYPOTHESES = 384, 96
 logger = logging.getLogger(__name__)
 
 
@@ -108,7 +115,9 @@ class Headliner:
                 results = _with_attention(results, aligned)
             return results
 
-        results = in_batches(run, texts, batch_size)
+        results = in_batches(
+            run, texts, self._batch_size(settings) if batch_size is None else batch_size
+        )
         self._warn_of_language(texts, results)
         return results[0] if isinstance(text, str) else results
 
@@ -204,10 +213,10 @@ class Headliner:
         def run(rows: list[int]) -> list[Verdict]:
             arguments = strings(texts, rows), tf.constant(weights[rows]), strings(headlines, rows)
             judged = request.check(self._functions, *arguments, self.options, self.model_card)
-            columns = (judged[name].numpy() for name in ("confidence", "unsupported", "truncated"))
+            columns = (judged[field.name].numpy() for field in dataclasses.fields(Verdict))
             return [
-                Verdict(float(confidence), _listed(unsupported), bool(truncated))
-                for confidence, unsupported, truncated in zip(*columns, strict=True)
+                Verdict(float(confidence), _listed(unsupported), bool(truncated), _listed(unmet))
+                for confidence, unsupported, truncated, unmet in zip(*columns, strict=True)
             ]
 
         verdicts = in_batches(run, texts, batch_size)
@@ -242,8 +251,6 @@ class Headliner:
     def clean(self, texts: Sequence[str], *, headlines: bool = False) -> list[str]:
         """Gives whole texts, or else headlines, without the markup that the model takes out."""
         texts = as_texts(texts)
-        if format_1.is_format_1(self._functions):
-            return texts
 
         def run(rows: list[int]) -> list[str]:
             raw, graph = strings(texts, rows), self._functions
@@ -252,10 +259,25 @@ class Headliner:
 
         return in_batches(run, texts, None)
 
+    def with_rules(self, path: storage.PathLike) -> "Headliner":
+        """Gives the same model with the house rules of a file, in place of any that it stores."""
+        card = dataclasses.replace(self.model_card, rules=house_rules.read(path, self.styles))
+        return Headliner(
+            self._functions, card, self.card | {"rules": card.to_dict().get("rules")}, self._owner
+        )
+
     def known_style(self, name: str) -> str | None:
         """Gives the model's own spelling of a style, or None if it has no such style."""
         index = self._index.get(name_key(name))
         return None if index is None else self.styles[index]
+
+    def _batch_size(self, options: DecodeOptions) -> int:
+        """Gives as many leads as have the hypotheses that the kind of model runs best with."""
+        hypotheses = _PRETRAINED_HYPOTHESES if self.model_card.config.backbone else _GRU_HYPOTHESES
+        each = options.n_best if options.sample else options.beam_size
+        if options.grounded and options.candidates > 1 and not options.sample:
+            each *= options.candidates * 3 / 4
+        return int(np.clip(hypotheses / each, 1, BATCH_SIZE))
 
     def _warn_of_language(self, texts: list[str], results: list[Result]) -> None:
         foreign = [text for text, result in zip(texts, results, strict=True) if result.unfamiliar]
@@ -319,6 +341,7 @@ class Headliner:
             alternatives=alternatives,
             unfamiliar=bool(found["unfamiliar"][i]),
             unmet=_listed(found["unmet"][i]),
+            draft=found["draft"][i, 0].decode(),
         )
 
 

@@ -8,7 +8,7 @@ import tensorflow_text  # noqa: F401  It registers the operations that exports u
 from shaped_tf.common import storage
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.decoding.config import PRECISIONS
-from shaped_tf.inference import piecemeal, versions
+from shaped_tf.inference import old_exports, versions
 from shaped_tf.inference.headliner import Headliner
 from shaped_tf.models.card import ModelCard, read_stored
 
@@ -24,14 +24,9 @@ def load(path: storage.PathLike) -> Headliner:
     """Opens a model directory, an export, or the newest version in a folder of exports."""
     if export := versions.find_export(_existing(path)):
         loaded, card = load_export(export)
-        return Headliner(loaded.inference, card, versions.read_stored_card(export), owner=loaded)
+        functions = old_exports.adapted(loaded.inference)
+        return Headliner(functions, card, versions.read_stored_card(export), owner=loaded)
     return load_directory(path)
-
-
-def load_piecemeal(export: str) -> Headliner:
-    """Opens a version folder for one job, and loads each function only when that calls it."""
-    card = versions.read_card(export)
-    return Headliner(piecemeal.Functions(export), card, versions.read_stored_card(export))
 
 
 def load_directory(path: storage.PathLike, precision: str = "float32") -> Headliner:
@@ -46,14 +41,8 @@ def load_directory(path: storage.PathLike, precision: str = "float32") -> Headli
 
     trained = directory.load(path)
     building.merge(trained.model)
-    graph = Inference(
-        trained.model,
-        trained.vocabulary,
-        trained.known_words,
-        wording=wording_of(path, trained),
-        reading=trained.reading,
-        rounded=precision == "mixed_bfloat16",
-    )
+    trained = trained._replace(wording=wording_of(path, trained))
+    graph = Inference(trained, rounded=precision == "mixed_bfloat16")
     return Headliner(graph, trained.card, read_stored(path))
 
 

@@ -12,6 +12,7 @@ from shaped_tf.inference.graph import Inference
 from shaped_tf.inference.headliner import Headliner
 from shaped_tf.keywords import GenerateKeywords
 from shaped_tf.models import directory
+from shaped_tf.reading.reader import Reading
 from shaped_tf.text import tokens, wording
 from shaped_tf.text.wording import Wording
 
@@ -19,7 +20,12 @@ _TEXTS = 32
 _WORDS = 16
 _FIXED_SHARE = 0.8  # Random words cannot show that a commoner one depends on the case.
 _OPENING_SHARE = 0.5
-_NEARLY_GREEDY: GenerateKeywords = {"sample": True, "top_k": 20, "temperature": 0.2}
+_NEARLY_GREEDY: GenerateKeywords = {
+    "sample": True,
+    "top_k": 20,
+    "temperature": 0.2,
+    "min_confidence": 0,
+}
 _TITLE_CASE_SHARE = 0.5
 _LOWER_CASE_SHARE = 0.2
 
@@ -32,7 +38,7 @@ def wording_of(model_dir: storage.PathLike, trained: directory.Trained | None = 
 
 def _probe(trained: directory.Trained) -> Wording:
     model, vocabulary = trained.model, trained.vocabulary
-    headliner = Headliner(Inference(model, vocabulary, trained.known_words), trained.card)
+    headliner = Headliner(Inference(trained._replace(reading=Reading())), trained.card)
     rng, words = random.Random(0), vocabulary.lower_case_words or {"a": 0}
     texts = [" ".join(rng.choices(list(words), k=_WORDS)) + "." for _ in range(_TEXTS)]
     pairs, title_case = [], False

@@ -1,14 +1,13 @@
-"""Calling the search functions of an `Inference`, live or loaded from an export."""
+"""Calling the functions of an `Inference`, live or loaded from an export."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import tensorflow as tf
 
-from shaped_tf.checking.confidence import LONGEST_TEXT
-from shaped_tf.common.errors import ShapedError
-from shaped_tf.decoding.config import DecodeOptions
-from shaped_tf.inference import format_1
+from shaped_tf.decoding import house_rules
+from shaped_tf.decoding.config import MOST_SUGGESTIONS, DecodeOptions
+from shaped_tf.inference import house_style
 from shaped_tf.models.card import ModelCard
 
 STRINGS = tf.TensorSpec([None], tf.string)
@@ -17,7 +16,9 @@ PENALTIES = tf.TensorSpec([None], tf.float32)
 TOKENS = tf.TensorSpec([None, None], tf.int32)
 SCALAR = tf.TensorSpec([], tf.float32)
 _SETTINGS = {
-    "count": tf.int32,
+    "beam_size": tf.int32,
+    "candidates": tf.int32,
+    "samples": tf.int32,
     "n_best": tf.int32,
     "beam_patience": tf.int32,
     "min_style_weight": tf.float32,
@@ -32,6 +33,7 @@ _SETTINGS = {
     "grounded": tf.bool,
     "caution": tf.float32,
 }
+"""Those of `DecodeOptions`, and `samples`: how many headlines to draw, or 0 for beam search."""
 _CONTROLS = {
     "include": tf.string,
     "exclude": tf.string,
@@ -46,11 +48,15 @@ REQUEST = [
     STRINGS,
     PENALTIES,
     {name: tf.TensorSpec([], dtype) for name, dtype in _SETTINGS.items()}
-    | {name: tf.TensorSpec([None], dtype) for name, dtype in _CONTROLS.items()},
+    | {name: tf.TensorSpec([None], dtype) for name, dtype in _CONTROLS.items()}
+    | {"rules": house_style.SPECS},
 ]
-"""The arguments of `search` and `sample`. Stored exports depend on them."""
-RANKED = ("headline", "ids", "found", "score", "log_prob", "confidence", "unsupported")
-"""Their outputs that have a place for each of a row's headlines."""
+"""The arguments of `search`. Stored exports depend on them."""
+RANKED = (
+    *("headline", "draft", "ids", "found"),
+    *("score", "log_prob", "confidence", "risk", "unsupported"),
+)
+"""The outputs that have a place for each of a row's headlines."""
 
 
 def as_lines(phrases: Sequence[str]) -> bytes:
@@ -67,6 +73,18 @@ def penalties(options: DecodeOptions, card: ModelCard) -> tf.Tensor:
     return tf.constant([calibrated.get(style, 1.0) for style in styles], tf.float32)
 
 
+def rules(card: ModelCard) -> dict[str, tf.Tensor]:
+    """Gives a model's house rules as `house_style.SPECS` has them."""
+    own = [house_rules.of_style(card.rules, style) for style in card.config.styles]
+    return {
+        "case": tf.constant([each.case for each in own]),
+        "max_chars": tf.constant([each.max_chars for each in own]),
+        "prefix": tf.constant([each.prefix.encode(errors="ignore") for each in own]),
+        "include": tf.constant([as_lines(each.include) for each in own]),
+        "exclude": tf.constant([as_lines(each.banned) for each in own]),
+    }
+
+
 def generate(
     functions: Any,
     text: tf.Tensor,
@@ -77,7 +95,7 @@ def generate(
     card: ModelCard,
     controls: Mapping[str, tf.Tensor] | None = None,
 ) -> dict[str, tf.Tensor]:
-    """Runs the search that `options` names, on an `Inference` or a loaded export.
+    """Runs the search that `options` names.
 
     Args:
         max_chars: Each row's limit. None means that of `options`.
@@ -85,62 +103,59 @@ def generate(
         controls: Each row's own `include`, `exclude`, `suggestions` and `style_strength`.
 
     Returns:
-        `headline`, `score`, `log_prob`, `confidence` and `found`, each `[batch, headlines]`; `ids`
-        and `unsupported`, `[batch, headlines, any]`; `style_probs`; `unmet`, `[batch, any]`; and
-        `truncated` and `unfamiliar`, `[batch]`.
+        Those of `RANKED`, each `[batch, headlines]` or `[batch, headlines, any]`; `style_probs`;
+        `unmet`, `[batch, any]`; and `passage`, `truncated` and `unfamiliar`, `[batch]`.
     """
-    needs_beam = bool(controls or options.include or options.suggestions > 1)
-    needs_beam |= options.style_strength != 1
-    beam = (options.beam_size > 1 or needs_beam) and not options.sample
-    values = {
-        **options.to_dict(),
-        "count": options.beam_size if beam else options.n_best,
-        "top_k": options.top_k if options.sample else 1,
+    settings = _settings(options, card, has_controls=bool(controls))
+    lists = {name: as_lines(getattr(options, name)) for name in ("include", "exclude")}
+    by_row = lists | {
+        "suggestions": options.suggestions,
+        "style_strength": float(options.style_strength),
     }
-    settings = {name: tf.constant(values[name], dtype) for name, dtype in _SETTINGS.items()}
-    values |= {name: as_lines(values[name]) for name in ("include", "exclude")}
-    values["style_strength"] = float(options.style_strength)
-    settings |= {name: tf.fill(tf.shape(text), values[name]) for name in _CONTROLS}
-    settings |= controls or {}
-    find = functions.search if beam else functions.sample
-    is_plain = not (needs_beam or options.exclude or options.max_chars)
-    if beam and is_plain and _is_free(max_chars, prefix):
-        find = getattr(functions, "plain_search", find)
-    known = find.input_signature[-1]  # An export of an earlier release has fewer.
-    if "include" not in known and (needs_beam or options.exclude):
-        raise ShapedError(
-            "This export is too old for include, exclude, suggestions and style_strength. "
-            "Export its model again."
-        )
-    settings = {name: settings[name] for name in known}
+    settings |= controls or {name: tf.fill(tf.shape(text), by_row[name]) for name in _CONTROLS}
     if max_chars is None:
         max_chars = tf.fill(tf.shape(text), options.max_chars)
     if prefix is None:
         prefix = tf.fill(tf.shape(text), "")
-    outputs = find(text, style_weights, max_chars, prefix, penalties(options, card), settings)
-    if format_1.is_format_1(functions):
-        outputs = {**outputs, **format_1.judge(text, outputs["headline"], outputs["log_prob"])}
-        outputs["unfamiliar"] = tf.zeros_like(outputs["truncated"])
-    outputs = {"unmet": tf.fill([tf.size(text), 1], ""), **outputs}
-    if not controls:
-        outputs |= {name: outputs[name][:, : options.headlines] for name in RANKED}
-    return _withheld(outputs, options.min_confidence) if options.min_confidence else outputs
+    arguments = text, style_weights, max_chars, prefix, penalties(options, card), settings
+    outputs = functions.search(*arguments)
+    if not options.sample:
+        outputs |= {"score": _never_rising(outputs["score"])}
+    return withheld(outputs, options)
 
 
-def _is_free(max_chars: tf.Tensor | None, prefix: tf.Tensor | None) -> bool:
-    """Tells whether it is known by now, even in a graph, that no row has a limit or a prefix."""
-    if max_chars is None or prefix is None:
-        return max_chars is None and prefix is None
-    return tf.executing_eagerly() and not tf.reduce_any((max_chars > 0) | (prefix != ""))
+def _settings(options: DecodeOptions, card: ModelCard, has_controls: bool) -> dict[str, Any]:
+    needs_beam = has_controls or options.suggestions > 1 or options.style_strength != 1
+    needs_beam |= bool(options.include) or any(own.include for own in (card.rules or {}).values())
+    values = options.to_dict() | {"samples": 0}
+    if options.sample:
+        suggests = has_controls or options.suggestions > 1
+        values["samples"] = 2 * MOST_SUGGESTIONS if suggests else options.n_best
+    elif options.beam_size == 1 and not needs_beam:
+        values |= {"samples": 1, "top_k": 1}
+    if options.beam_size == 1 or not options.grounded:
+        values["candidates"] = 1
+    settings = {name: tf.constant(values[name], dtype) for name, dtype in _SETTINGS.items()}
+    return settings | {"rules": rules(card)}
 
 
-def _withheld(outputs: dict[str, tf.Tensor], least: float) -> dict[str, tf.Tensor]:
-    """Empties the headlines whose confidence is too low. Only the first of a row stays listed."""
-    kept = outputs["confidence"] >= least
+def _never_rising(scores: tf.Tensor) -> tf.Tensor:
+    """Caps each of `[batch, count]` scores at those before it, since they are listed by merit."""
+    place = tf.range(tf.shape(scores)[1])
+    return tf.reduce_min(tf.where(place[:, None] >= place, scores[:, None], 0.0), axis=2)
+
+
+def withheld(outputs: dict[str, Any], options: DecodeOptions) -> dict[str, tf.Tensor]:
+    """Moves the headlines that are too doubtful to `draft`. Only a row's first stays listed."""
+    if options.min_confidence is None:
+        kept = (outputs["risk"] <= 0.5) | (not options.grounded)
+    else:
+        kept = outputs["confidence"] >= options.min_confidence
     is_first = tf.range(tf.shape(kept)[1]) == 0
     return {
         **outputs,
         "headline": tf.where(kept, outputs["headline"], ""),
+        "draft": tf.where(kept, "", outputs["headline"]),
         "ids": tf.where(kept[..., None], outputs["ids"], 0),
         "found": outputs["found"] & (kept | is_first),
     }
@@ -167,12 +182,7 @@ def check(
     options: DecodeOptions,
     card: ModelCard,
 ) -> dict[str, tf.Tensor]:
-    """Gives each headline's `confidence` and `unsupported`, and its text's `truncated`."""
-    if format_1.is_format_1(functions):
-        log_prob = score(functions, text, style_weights, headline, options, card)["log_prob"]
-        judged = format_1.judge(text, headline[:, None], log_prob[:, None])
-        judged = {**judged, "truncated": tf.strings.length(text)[:, None] > LONGEST_TEXT}
-    else:
-        least = tf.constant(options.min_style_weight, tf.float32)
-        judged = functions.check(text, style_weights, headline, least)
+    """Gives each headline's `confidence`, `unsupported` and `unmet`, and its text's `truncated`."""
+    least = tf.constant(options.min_style_weight, tf.float32)
+    judged = functions.check(text, style_weights, headline, least, rules(card))
     return {name: values[:, 0] for name, values in judged.items()}

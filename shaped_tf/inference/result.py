@@ -23,7 +23,7 @@ class Alternative:
 
     Attributes:
         score: Its log-probability after the length penalty.
-        confidence: The probability that it is supported by the text and well formed.
+        confidence: The probability that it is publishable as it stands.
         unsupported: Its words and spans that the text does not support.
     """
 
@@ -37,11 +37,15 @@ class Alternative:
 
 @dataclasses.dataclass(frozen=True)
 class Verdict:
-    """What `check` finds of a headline. The fields are those of `Result`."""
+    """What `check` finds of a headline. `unmet` says which house rules it breaks.
+
+    The other fields are those of `Result`.
+    """
 
     confidence: float
     unsupported: list[str]
     truncated: bool
+    unmet: list[str] = dataclasses.field(default_factory=list)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,10 +56,11 @@ class Result(Alternative):
         style_probs: The classifier's view of the lead, whichever style was used.
         style_used: Empty for a mixture or a blend.
         truncated: Whether part of the text was never considered.
-        alternatives: The `suggestions`, or the `n_best`, by score. This one is the first.
+        alternatives: The `suggestions`, or the `n_best`, best first. This one is the first.
         target_log_prob: That of the record's own target, if `predict` was asked for it.
         unfamiliar: Whether the text is not in the script or language that the model learned.
         unmet: The phrases of `include`, or the prefix, that the headline lacks.
+        draft: The headline that was withheld, if it was too doubtful. Then `headline` is empty.
     """
 
     style_probs: dict[str, float]
@@ -66,6 +71,7 @@ class Result(Alternative):
     target_log_prob: float | None = None
     unfamiliar: bool = False
     unmet: list[str] = dataclasses.field(default_factory=list)
+    draft: str = ""
 
     def __str__(self) -> str:
         return self.headline

@@ -1,46 +1,89 @@
 """The model as the `Stepper` that search drives."""
 
-import copy
-from typing import Any
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from shaped_tf.decoding.search import Distribution, SearchStep
+from shaped_tf.decoding.stepper import Distribution, SearchStep
+from shaped_tf.decoding.style_strength import strengthened
+from shaped_tf.models.next_token import NextToken
 from shaped_tf.models.prediction import Routes
 from shaped_tf.models.shaped import Encoded, Shaped
 from shaped_tf.models.stepwise import State, Stepwise
+from shaped_tf.text import tokens
+
+
+class Styling(NamedTuple):
+    """The styles of some lanes.
+
+    Attributes:
+        mixture: `[lanes, styles]` weights.
+        rivals: Those of the mixture that it is contrasted with.
+        power: `[lanes]`, the `style_strength` less 1.
+    """
+
+    mixture: tf.Tensor
+    rivals: tf.Tensor
+    power: tf.Tensor
 
 
 class ModelStepper:
-    """Decodes an encoded batch with `[batch, styles]` mixture weights, and any to contrast."""
+    """Decodes an encoded text in each lane.
+
+    Args:
+        plan: `[lanes]`, the characters that the model is told that it has, or 0.
+        is_telling: As in `TokenTable`.
+    """
 
     def __init__(
-        self, model: Shaped, encoded: Encoded, mixture: tf.Tensor, rivals: tf.Tensor | None = None
+        self,
+        model: Shaped,
+        encoded: Encoded,
+        styling: Styling,
+        plan: tf.Tensor,
+        is_telling: tf.Tensor,
     ) -> None:
-        routes = Routes.weighted(mixture) if rivals is None else Routes.contrasted(mixture, rivals)
-        self._stepwise = Stepwise(model, encoded, routes)
-        self._max_chars: tf.Tensor | None = None
-
-    def planning(self, max_chars: tf.Tensor) -> "ModelStepper":
-        """Gives a copy whose model is told of `[batch]` limits."""
-        planning = copy.copy(self)
-        planning._max_chars = max_chars
-        return planning
+        self._stepwise = Stepwise(
+            model, encoded, Routes.contrasted(styling.mixture, styling.rivals)
+        )
+        self._power, self._plan, self._is_telling = styling.power, plan, is_telling
 
     def start(self, beams: tf.Tensor) -> State:
-        return self._stepwise.start(beams, self._max_chars)
+        return self._stepwise.start(beams, self._plan)
 
-    def step_for(self, rows: tf.Tensor, beams: tf.Tensor) -> SearchStep:
-        advance, routes = self._stepwise.step_for(rows, beams)
+    def step_for(self, lanes: tf.Tensor, beams: tf.Tensor) -> SearchStep:
+        advance, routes = self._stepwise.step_for(lanes, beams)
+        power = tf.gather(self._power, lanes)
+        is_strengthened = tf.reduce_any(power != 0)
 
         def step(last: tf.Tensor, parents: tf.Tensor, state: State) -> tuple[Distribution, State]:
-            return advance(last, _gather(state, parents, routes.spread(parents), 1))
+            found, state = advance(last, _gather(state, parents, routes.spread(parents), 1))
+            return _Strengthened(found, power, is_strengthened, self._is_telling), state
 
         return step
 
-    def keep(self, state: State, rows: tf.Tensor, kept: tf.Tensor) -> State:
-        routes_kept = tf.gather(kept, self._stepwise.routes.take(rows)[0].row)
+    def keep(self, state: State, lanes: tf.Tensor, kept: tf.Tensor) -> State:
+        routes_kept = tf.gather(kept, self._stepwise.routes.take(lanes)[0].row)
         return _gather(state, tf.where(kept)[:, 0], tf.where(routes_kept)[:, 0], batch_dims=0)
+
+
+class _Strengthened(NamedTuple):
+    next_token: NextToken
+    power: tf.Tensor
+    applies: tf.Tensor
+    is_telling: tf.Tensor
+
+    def likeliest(self, count: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        return self.next_token.likeliest(count)
+
+    def token_probs(self, pieces: tf.Tensor) -> tf.Tensor:
+        probs, rivals = self.next_token.contrast(pieces)
+
+        def sway() -> tf.Tensor:
+            is_telling = tf.gather(self.is_telling, pieces[..., None] * tokens.FORMS)
+            return strengthened(probs, rivals(), self.power, is_telling)
+
+        return tf.cond(self.applies, sway, lambda: probs)
 
 
 def _gather(state: State, by_row: tf.Tensor, by_route: tf.Tensor, batch_dims: int) -> State:

@@ -5,7 +5,6 @@ import logging
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from shaped_tf.inference import grappler
 from shaped_tf.inference.headliner import BATCH_SIZE, Headliner, Result, Style, Verdict
 from shaped_tf.records.record import Record
 
@@ -19,23 +18,17 @@ def headline_records(
     records: Iterable[Record],
     style: Style,
     score_targets: bool,
-    *,
-    only_use: bool = False,
     **options: Any,
 ) -> Iterator[tuple[Record, Result]]:
-    """Yields each record with its result, in order. A `style` overrides the records' own.
-
-    Args:
-        only_use: Whether the model was loaded for these records alone.
-    """
-    truncated = 0
-    for number, chunk in enumerate(chunks(records, options.get("batch_size"))):
-        are_all = only_use and number == 0 and len(chunk) < _chunk_size(options.get("batch_size"))
-        with grappler.skipped_if_few(len(chunk), are_all):
-            results = headline_chunk(model, chunk, style, score_targets, **options)
+    """Yields each record with its result, in order. A `style` overrides the records' own."""
+    truncated = withheld = 0
+    for chunk in chunks(records, options.get("batch_size")):
+        results = headline_chunk(model, chunk, style, score_targets, **options)
+        withheld += sum(bool(result.draft) for result in results)
         truncated += sum(result.truncated for result in results)
         yield from zip(chunk, results, strict=True)
     warn_truncated(model, truncated)
+    warn_withheld(withheld)
 
 
 def headline_chunk(
@@ -72,7 +65,7 @@ def chunks(
     records: Iterable[Record], batch_size: int | None, batches: int = _BATCHES_AT_A_TIME
 ) -> Iterator[list[Record]]:
     """Groups records into several batches' worth, or fewer if their texts are huge."""
-    most = _chunk_size(batch_size, batches)
+    most = max(batch_size or BATCH_SIZE, 1) * batches
     chunk, characters = [], 0
     for record in records:
         chunk.append(record)
@@ -84,8 +77,14 @@ def chunks(
         yield chunk
 
 
-def _chunk_size(batch_size: int | None, batches: int = _BATCHES_AT_A_TIME) -> int:
-    return max(batch_size or BATCH_SIZE, 1) * batches
+def warn_withheld(count: int) -> None:
+    """Says how many headlines were too doubtful to give, if any were."""
+    if count:
+        logger.warning(
+            "Headlines withheld as too doubtful: %d. Each is the `draft` of its row in --output or "
+            "--output_format=jsonl, and --min_confidence=0 gives them all.",
+            count,
+        )
 
 
 def warn_truncated(model: Headliner, count: int) -> None:

@@ -10,13 +10,13 @@ from typing import Any
 import tqdm
 
 from shaped_tf.decoding.config import DecodeOptions
-from shaped_tf.inference import grappler, streaming
+from shaped_tf.inference import streaming
 from shaped_tf.inference.headliner import Headliner, Result, Style
 from shaped_tf.records.record import Record
 from shaped_tf.records.writing.output import OutputFile
 
 _BATCHES_IN_A_PART = 8
-_OCCASIONAL = ("unmet", "truncated", "unfamiliar", "target_log_prob", "error")
+_OCCASIONAL = ("draft", "unmet", "truncated", "unfamiliar", "target_log_prob", "error")
 logger = logging.getLogger(__name__)
 
 
@@ -26,15 +26,9 @@ def title(
     file: OutputFile,
     style: Style,
     score_targets: bool,
-    *,
-    only_use: bool = False,
     **options: Any,
 ) -> list[tuple[Record, Result]]:
-    """Writes the file, with whatever parts a run of the same model and options left of it.
-
-    Args:
-        only_use: Whether the model was loaded for these records alone.
-    """
+    """Writes the file, with whatever parts a run of the same model and options left of it."""
     settings = model.options.for_request(**DecodeOptions.pick(options))
     rows = list(records)  # A bad record is better reported now than after an hour.
     start(file, rows, settings)
@@ -49,8 +43,7 @@ def title(
                 results += map(Result.from_dict, kept)
                 resumed += len(kept)
             else:
-                with grappler.skipped_if_few(len(rows), only_use):
-                    found = streaming.headline_chunk(model, part, style, score_targets, **options)
+                found = streaming.headline_chunk(model, part, style, score_targets, **options)
                 file.keep_part(key, [result.to_dict() for result in found])
                 results += found
                 if bar.disable:
@@ -59,6 +52,7 @@ def title(
     if resumed:
         logger.info("Resumed: an earlier run had done %s rows.", f"{resumed:,}")
     streaming.warn_truncated(model, sum(result.truncated for result in results))
+    streaming.warn_withheld(sum(bool(result.draft) for result in results))
 
     pairs = list(zip(rows, results, strict=True))
     write(file, pairs, settings)
@@ -108,6 +102,7 @@ def _all_columns(pairs: Sequence[tuple[Record, Result]], headlines: int) -> dict
             "; ".join(each.unsupported) if each else "" for each in found
         ]
     return columns | {
+        "draft": [result.draft for _, result in pairs],
         "unmet": ["; ".join(result.unmet) if record.source else "" for record, result in pairs],
         "truncated": [result.truncated for _, result in pairs],
         "unfamiliar": [result.unfamiliar for _, result in pairs],

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from shaped_tf.checking import verifier
 from shaped_tf.decoding.config import DecodeOptions
-from shaped_tf.inference.request import RANKED
+from shaped_tf.inference import request
 from shaped_tf.inference.result import Verdict
+from shaped_tf.judging import verifier
 
 _LEAD = 0.05
 """How much more confidence a headline needs to pass the one that search ranked just above it."""
@@ -50,8 +50,8 @@ class Reranker:
         merit = np.where(found["found"], confidence - _LEAD * np.arange(confidence.shape[1]), -1e9)
         best = np.argsort(-merit, axis=1, kind="stable")[:, : self._options.headlines]
         found = {**found, "confidence": confidence}
-        found |= {name: found[name][np.arange(len(texts))[:, None], best] for name in RANKED}
-        withheld = found["confidence"] < self._options.min_confidence
-        found["headline"][withheld], found["ids"][withheld] = b"", 0
-        found["found"][:, 1:] &= ~withheld[:, 1:]
-        return found
+        found |= {
+            name: found[name][np.arange(len(texts))[:, None], best] for name in request.RANKED
+        }
+        found["risk"] = np.minimum(found["risk"], 1 - found["confidence"])
+        return {name: np.array(x) for name, x in request.withheld(found, self._options).items()}

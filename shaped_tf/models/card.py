@@ -7,6 +7,7 @@ from typing import Any
 from shaped_tf.common import destination, storage
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.decoding.config import DecodeOptions
+from shaped_tf.decoding.house_rules import HouseRules, StyleRules
 from shaped_tf.models import migrations
 from shaped_tf.models.config import ModelConfig
 
@@ -57,6 +58,8 @@ class ModelCard:
         validation_set: A digest of the pairs behind those figures.
         at_start: Each style's validation ROUGE-L before training, if that began from a model.
         length_penalties: Each style's, once they have been calibrated.
+        calibration: What is added to the log-odds of the judge's confidence, once it is fitted.
+        rules: The house's rules for each style that has any.
         added: What `add_style` reported of each style that it added.
         updated: What the latest `update` reported.
         other: Any further keys, such as an export's, as they were read.
@@ -75,6 +78,8 @@ class ModelCard:
     validation_set: str | None = None
     at_start: Mapping[str, float] | None = None
     length_penalties: Mapping[str, float] | None = None
+    calibration: float | None = None
+    rules: HouseRules | None = None
     added: Mapping[str, Mapping[str, Any]] | None = None
     updated: Mapping[str, Any] | None = None
     other: Mapping[str, Any] = dataclasses.field(default_factory=dict)
@@ -96,6 +101,8 @@ class ModelCard:
             own["config"] = ModelConfig(**values["config"])
             own["decoding"] = DecodeOptions(**values.get("decoding", {}))
             own["data"] = DataSummary(**values.get("data", {}))
+            if "rules" in values:
+                own["rules"] = {name: StyleRules(**of) for name, of in values["rules"].items()}
         except (AttributeError, KeyError, TypeError, ShapedError) as error:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
             raise ShapedError(f"{path} is damaged: {cause}.") from error
@@ -114,6 +121,8 @@ class ModelCard:
         """Gives the JSON form, in today's format."""
         values = dataclasses.asdict(self)
         values |= {"config": self.config.to_dict(), "decoding": self.decoding.to_dict()}
+        if self.rules:
+            values["rules"] = {style: rules.to_dict() for style, rules in self.rules.items()}
         other = values.pop("other")
         known = {name: value for name, value in values.items() if value is not None}
         return known | other | {"format_version": migrations.FORMAT_VERSION}

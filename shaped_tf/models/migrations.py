@@ -4,6 +4,7 @@
 |---|---|
 | 1 | The first release |
 | 2 | Grounding, with `wording.json`; later, the card's `reading`, with `reading.json` |
+| 3 | Candidates, a fitted confidence with its `calibration`, and house `rules` |
 
 To change the format, raise `FORMAT_VERSION` and add a step to `_CARD_STEPS`.
 """
@@ -11,7 +12,7 @@ To change the format, raise `FORMAT_VERSION` and add a step to `_CARD_STEPS`.
 from collections.abc import Callable
 from typing import Any
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 """Of model directories and of exports, which hold the same card."""
 
 
@@ -42,5 +43,15 @@ def _card_1_to_2(card: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-_CARD_STEPS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {1: _card_1_to_2}
+def _card_2_to_3(card: dict[str, Any]) -> dict[str, Any]:
+    decoding = dict(card.get("decoding", {}))
+    if not decoding.get("min_confidence"):  # 0 was the default, and not a choice.
+        decoding["min_confidence"] = None
+    return card | {"decoding": decoding}
+
+
+_CARD_STEPS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {
+    1: _card_1_to_2,
+    2: _card_2_to_3,
+}
 """Each takes a card of that format to the next."""

@@ -1,5 +1,6 @@
 """The mixed distribution of the next token, as search asks about it."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -119,11 +120,11 @@ class NextToken:
         """Gives each form's probability for `[batch, beams, count]` pieces, on a last axis."""
         return self._routes.mix(self._by_route(pieces))
 
-    def contrast(self, pieces: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """Gives `token_probs`, and the same under the routes' `rival` mixture."""
+    def contrast(self, pieces: tf.Tensor) -> tuple[tf.Tensor, Callable[[], tf.Tensor]]:
+        """Gives `token_probs`, and a way to get the same under the routes' `rival` mixture."""
         routes, by_route = self._routes, self._by_route(pieces)
         rivals = routes if routes.rival is None else routes._replace(weight=routes.rival)
-        return routes.mix(by_route), rivals.mix(by_route)
+        return routes.mix(by_route), lambda: rivals.mix(by_route)
 
     def _by_route(self, pieces: tf.Tensor) -> tf.Tensor:
         pieces = self._routes.spread(pieces)

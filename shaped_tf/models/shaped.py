@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.data import pipeline
-from shaped_tf.decoding.search import TINY
+from shaped_tf.decoding.stepper import TINY
 from shaped_tf.layers import tied_softmax, wide_softmax
 from shaped_tf.layers.additive_attention import AdditiveAttention
 from shaped_tf.layers.base import Multiply, dropout, fold

@@ -131,7 +131,7 @@ class Reader:
         Returns:
             `whole`, the clean text; `passage`, what the model is given of it; `cut`, whether some
             of it had no chance to be in that; `over_limit`, whether some is not even in `whole`;
-            and `unfamiliar`, whether it is in another language.
+            `unfamiliar`, whether it is in another language; and its `strangeness`.
         """
         return self.read_lines(self.lines(raw))
 
@@ -144,11 +144,12 @@ class Reader:
         elif self._reading.lead_sentences:
             passage = sentences.first(whole, self._reading.lead_sentences)
             is_cut |= passage != whole
-        unfamiliar = tf.zeros_like(is_cut)
+        unfamiliar, strangeness = tf.zeros_like(is_cut), tf.zeros_like(is_cut, tf.float32)
         if self._recognizer:
-            unfamiliar = self._recognizer.unfamiliar(passage)
+            strangeness = self._recognizer.strangeness(passage)
+            unfamiliar = self._recognizer.unfamiliar(passage, strangeness)
         seen = {"whole": whole, "passage": passage, "cut": is_cut, "unfamiliar": unfamiliar}
-        return {**seen, "over_limit": lines.is_cut}
+        return {**seen, "over_limit": lines.is_cut, "strangeness": strangeness}
 
     def lines(self, raw: tf.Tensor) -> Lines:
         """Takes the markup out of raw texts."""

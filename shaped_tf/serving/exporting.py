@@ -1,7 +1,6 @@
 """Writing a model directory as a self-contained SavedModel."""
 
 import dataclasses
-import functools
 import logging
 from collections.abc import Mapping
 from typing import Any
@@ -12,6 +11,7 @@ import shaped_tf
 from shaped_tf.common import storage
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.decoding.config import DecodeOptions
+from shaped_tf.decoding.house_rules import HouseRules
 from shaped_tf.inference import versions
 from shaped_tf.inference.graph import Inference
 from shaped_tf.inference.probing import wording_of
@@ -29,12 +29,14 @@ def export(
     export_dir: storage.PathLike,
     options: ExportOptions,
     decoding: Mapping[str, Any],
+    rules: HouseRules | None = None,
 ) -> str:
     """Writes the next version under `export_dir`, and returns its path."""
     trained = directory.load(model_dir)
-    model, vocabulary, known_words = trained.model, trained.vocabulary, trained.known_words
+    model, card = trained.model, trained.card
     building.merge(model)
-    card = trained.card
+    if rules is not None:
+        card = dataclasses.replace(card, rules=rules or None)
     settings = choose_settings(card.decoding, decoding, export_dir)
     # By default `alternatives` gives all the headlines that the beam holds.
     offered = settings
@@ -43,19 +45,15 @@ def export(
     storage.makedirs(export_dir)
 
     root = tf.Module()
-    graph = functools.partial(
-        Inference,
-        wording=wording_of(model_dir, trained),
-        reading=trained.reading,
-        rounded=options.precision != "float32",
-    )
+    trained = trained._replace(wording=wording_of(model_dir, trained))
+    rounded = options.precision != "float32"
     if options.weights == "int8":
         root.weights = QuantizedWeights(model)
-        root.inference = graph(model, vocabulary, known_words, root.weights.scope)
+        root.inference = Inference(trained, root.weights.scope, rounded)
     else:
         # TF Serving's Session finds only variables that are tracked as plain tf.Variables.
         root.weights = [variable.value for variable in model.weights]
-        root.inference = graph(model, vocabulary, known_words)
+        root.inference = Inference(trained, rounded=rounded)
     signatures = Signatures(root.inference, card, offered).functions()
     of_the_export = {
         "styles": list(model.config.styles),

@@ -9,6 +9,7 @@ import huggingface_hub
 import shaped_tf
 from shaped_tf.common import storage
 from shaped_tf.inference import versions
+from shaped_tf.judging import confidence
 from shaped_tf.models.card import CARD, WEIGHTS
 from shaped_tf.pretrained import ready
 from shaped_tf.serving.config import ExportOptions
@@ -21,6 +22,7 @@ def base_path() -> str:
     content = b"".join(
         storage.read_bytes(os.path.join(ready.DIRECTORY, n)) for n in (CARD, WEIGHTS)
     )
+    content += confidence.WEIGHTS.read_bytes()
     name = f"{shaped_tf.__version__}-{hashlib.sha256(content).hexdigest()[:12]}"
     with storage.explained("make a folder for the ready model's export"):
         path = str(huggingface_hub.cached_assets_path("shaped_tf", "ready", name))

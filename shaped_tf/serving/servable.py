@@ -7,13 +7,10 @@ from google.protobuf import json_format
 from tensorflow.core.protobuf import saved_model_pb2
 
 from shaped_tf.common import storage
-from shaped_tf.inference import grappler, loading, versions
+from shaped_tf.inference import loading, old_exports, versions
 from shaped_tf.inference.headliner import Headliner
 from shaped_tf.serving import warmup
 from shaped_tf.serving.protocol import Arrays, Input
-
-_OPTIMIZED = ("serving_default", "styled")
-"""Only the signatures for bulk work repay Grappler's time."""
 
 
 class Servable:
@@ -31,20 +28,18 @@ class Servable:
         self.inputs: dict[str, dict[str, Input]] = {}
         for name, signature in self._loaded.signatures.items():
             specs = signature.structured_input_signature[1].values()
-            with grappler.enabled(name in _OPTIMIZED):
-                signature(**warmup.sample_inputs(specs))
+            signature(**warmup.sample_inputs(specs))
             self.inputs[name] = {s.name: Input(s.dtype.name, *s.shape[1:]) for s in specs}
         self.signature_defs = _signature_defs(path)
 
     def headliner(self) -> Headliner:
         """Gives the model as `predict` has it."""
-        return Headliner(self._loaded.inference, self.card, owner=self._loaded)
+        return Headliner(old_exports.adapted(self._loaded.inference), self.card, owner=self._loaded)
 
     def run(self, signature: str, arrays: Arrays) -> Arrays:
         """Runs one batch."""
         tensors = {key: tf.constant(values) for key, values in arrays.items()}
-        with grappler.enabled(signature in _OPTIMIZED):
-            outputs = self._loaded.signatures[signature](**tensors)
+        outputs = self._loaded.signatures[signature](**tensors)
         return {key: values.numpy() for key, values in outputs.items()}
 
 

@@ -140,6 +140,7 @@ class Signatures:
 
         return {
             "headlines": found["headline"],
+            "drafts": found["headline"] + found["draft"],
             "scores": found["score"],
             "found": found["found"],
             "confidence": found["confidence"],
@@ -187,7 +188,7 @@ def _blend(written: tf.Tensor, keys: list[str]) -> tf.Tensor:
 
 
 def _best(found: Tensors) -> Tensors:
-    ranked = ("headline", "score", "log_prob", "confidence", "unsupported")
+    ranked = ("headline", "draft", "score", "log_prob", "confidence", "unsupported")
     best = {name: found[name][:, 0] for name in ranked}
     return best | {
         name: found[name] for name in ("style_probs", "truncated", "unfamiliar", "unmet")

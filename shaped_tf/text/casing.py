@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from shaped_tf.text import english, values
+from shaped_tf.text import english, stems, values
 from shaped_tf.text.english import any_of
 from shaped_tf.text.structure import following, previous
 from shaped_tf.text.values import Units
@@ -37,7 +37,6 @@ _HEADING = (
     r"|(?:\p{Lu}+,? )+\p{Lu}{2,}\b"
 )
 """A run of words in Title Case or in capitals, which tells nothing about any of them."""
-_ENDING = r"^(\pL{3,}?)(?:ed|ing|es|e|s|ies|ied|y)$"
 
 
 class Words(NamedTuple):
@@ -121,13 +120,13 @@ class Evidence(NamedTuple):
 
         pairs = folded + " " + following(folded), text_folded + " " + following(text_folded)
         starts_name = find(*pairs, has_next) >= 0
-        stems = (tf.strings.regex_replace(each, _ENDING, r"\1") for each in (folded, text_folded))
         place = find(folded, text_folded, is_name)
         stands_alone = is_name & ~has_next & ~has_previous & text.matches(_CAPITALIZED)
         return cls(
             as_written=words.among(Words.of(texts), rows),
             in_lower_case=find(folded, text_folded, is_lower) >= 0,
-            inflected=find(next(stems), next(stems), is_lower) >= 0,
+            inflected=find(stems.uninflected(folded), stems.uninflected(text_folded), is_lower)
+            >= 0,
             name=tf.gather(tf.pad(text.strings, [[1, 0]]), place + 1),
             in_name=starts_name | previous(starts_name),
             alone=find(folded, text_folded, stands_alone) >= 0,

@@ -1,5 +1,6 @@
 """The closed classes of English words that the checks of support know, in lower case."""
 
+import re
 from collections.abc import Iterable
 
 
@@ -127,6 +128,27 @@ PLACEHOLDERS = _words(
     "summary text content available provided yet coming soon lorem ipsum dolor sit amet"
 )
 """What a feed or a form holds in place of a text."""
+
+
+def inflections(word: str) -> list[str]:
+    """Lists the forms that a word in lower case may have. Some are no words, which does no harm."""
+    if word in FUNCTION or not word.isalpha():
+        return []
+    bases = {PAST_TENSES.get(word, word)}
+    if inflected := re.fullmatch(r"(\w{3,}?)(ies|ied|(?<=[sxzh])es|(?<![su])s|ed|ing)", word):
+        stem, ending = inflected.groups()
+        undoubled = re.sub(r"([bdglmnprt])\1$", r"\1", stem)
+        bases |= {stem + "y"} if ending in ("ies", "ied") else {stem}
+        bases |= {undoubled, stem + "e"} if ending in ("ed", "ing") else set()
+    forms = {past for past, present in PAST_TENSES.items() if present in bases}
+    for base in bases:
+        is_short = re.search(r"[^aeiou][aeiou][bdglmnprt]$", base)
+        stems = {base.removesuffix("e"), base + base[-1] * bool(is_short)} - {base} or {base}
+        stems |= {base} if len(re.findall("[aeiou]+", base)) > 1 else set()
+        forms |= {base, base + ("es" if re.search("(?:[sxz]|[cs]h)$", base) else "s")}
+        forms |= {stem + ending for stem in stems for ending in ("ed", "ing")}
+        forms |= {base[:-1] + "ies", base[:-1] + "ied"} if base.endswith("y") else set()
+    return sorted(forms - {*FUNCTION})
 
 
 def any_of(words: Iterable[str]) -> str:

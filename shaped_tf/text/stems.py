@@ -1,4 +1,6 @@
-"""Graph functions that compare words apart from their case and their endings."""
+"""Comparing words apart from their case and their endings."""
+
+from collections.abc import Sequence
 
 import tensorflow as tf
 
@@ -22,15 +24,22 @@ def is_filler(words: tf.Tensor) -> tf.Tensor:
     return tf.strings.regex_full_match(words, _FILLER)
 
 
-def stems(words: tf.Tensor) -> tf.Tensor:
-    """Gives folded words an int64 above 0 that their inflections share."""
+def uninflected(words: tf.Tensor) -> tf.Tensor:
+    """Gives `[any]` folded words the form that their English inflections share."""
     irregular = tf.where(tf.strings.regex_full_match(words, english.any_of(english.PAST_TENSES)))
     found = tf.where(tf.gather(words, irregular) == list(english.PAST_TENSES))[:, 1]
     presents = tf.gather(list(english.PAST_TENSES.values()), found)
     words = tf.tensor_scatter_nd_update(words, irregular, presents)
-    uninflected = tf.strings.regex_replace(words, _ENDING, r"\1")
-    uninflected = tf.strings.regex_replace(uninflected, _DOUBLED, r"\1\2\3\4\5\6")
-    cut = tf.strings.regex_replace(uninflected, rf"^(\pL{{{_LETTERS}}})\pL+$", r"\1")
+    words = tf.strings.regex_replace(words, _ENDING, r"\1")
+    return tf.strings.regex_replace(words, _DOUBLED, r"\1\2\3\4\5\6")
+
+
+def stems(words: tf.Tensor) -> tf.Tensor:
+    """Gives folded words an int64 above 0 that related words share, in any language.
+
+    It tells where a word comes from. It is too loose to tell that two words mean the same.
+    """
+    cut = tf.strings.regex_replace(uninflected(words), rf"^(\pL{{{_LETTERS}}})\pL+$", r"\1")
     return tf.strings.to_hash_bucket_fast(cut, 2**58) + 1
 
 
@@ -38,6 +47,36 @@ def by_row(flat: tf.Tensor, rows: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
     """Lays values whose rows are in order out as `[count, any]`, padded with 0 or ""."""
     count = tf.cast(count, rows.dtype)
     return tf.RaggedTensor.from_value_rowids(flat, rows, count, validate=False).to_tensor()
+
+
+def with_a_column(strings: tf.Tensor) -> tf.Tensor:
+    """Pads `[batch, any]` strings to at least one column, since REST cannot send none."""
+    return tf.pad(strings, [[0, 0], [0, tf.maximum(1 - tf.shape(strings)[1], 0)]])
+
+
+def listed(texts: Sequence[str]) -> list[list[int]]:
+    """Gives the stems of each text's words in order, outside any graph."""
+    words = bare_words(tf.constant([text.encode(errors="ignore") for text in texts], tf.string))
+    distinct, places = tf.unique(words.strings)
+    found: list[list[int]] = [[] for _ in texts]
+    each = tf.gather(stems(distinct), places).numpy().tolist()
+    for row, stem in zip(words.rows.numpy().tolist(), each, strict=True):
+        found[row].append(stem)
+    return found
+
+
+def supported_share(titles: tf.Tensor, offered: tf.Tensor) -> tf.Tensor:
+    """Gives the share of each of `[batch]` titles' telling words that its row of `of_texts` has."""
+    words = bare_words(titles)
+    words = words.where(~is_filler(words.strings))
+    found = tf.reduce_any(tf.gather(offered, words.rows) == stems(words.strings)[:, None], axis=1)
+    return tf.math.divide_no_nan(words.tally(found, tf.size(titles)), words.count(tf.size(titles)))
+
+
+def of_texts(texts: tf.Tensor) -> tf.Tensor:
+    """Gives the stems of each of `[batch]` texts, `[batch, any]`."""
+    words = bare_words(texts)
+    return by_row(stems(words.strings), words.rows, tf.size(texts))
 
 
 def has_content(texts: tf.Tensor) -> tf.Tensor:

@@ -28,8 +28,6 @@ class Outline(NamedTuple):
         clause: How many clauses have begun.
         pauses: Whether punctuation follows it.
         is_late: Whether a telling word stands before it in its clause.
-        goes_on: Whether a telling word follows at once, as inside a name or a compound.
-        is_open: Whether it does that, or needs what follows, as before "of".
         is_bound: Whether it needs the word before it, which then counts as telling.
         awaits_verb: Whether the verb of its clause, or the main clause, is yet to come.
         negated: Whether a negation governs it.
@@ -42,8 +40,6 @@ class Outline(NamedTuple):
     clause: tf.Tensor
     pauses: tf.Tensor
     is_late: tf.Tensor
-    goes_on: tf.Tensor
-    is_open: tf.Tensor
     is_bound: tf.Tensor
     awaits_verb: tf.Tensor
     negated: tf.Tensor
@@ -70,10 +66,6 @@ class Outline(NamedTuple):
             latest = tf.gather(clauses, number[:, None] + tf.range(scope))
             return tf.reduce_any(latest == clause[:, None], axis=1)
 
-        goes_on = telling & following(telling & ~opens_clause)
-        leads_on = following(core == "of") | (
-            matches(core, "....*ing") & following(matches(core, any_of(english.RELATIONS)))
-        )
         return cls(
             core=core,
             telling=telling,
@@ -81,8 +73,6 @@ class Outline(NamedTuple):
             clause=clause,
             pauses=pauses,
             is_late=same_clause_before(telling, 1),
-            goes_on=goes_on,
-            is_open=goes_on | (leads_on & ~pauses),
             is_bound=is_bound,
             awaits_verb=_is_subject(core, pauses, is_joint) | _is_fronted(words, core, pauses),
             negated=same_clause_before(matches(core, NEGATION), _SCOPE),

@@ -1,21 +1,24 @@
 """Graph functions that list what a headline may take from a text, and in which spellings.
 
 A *unit* is what is copied whole or left out: a word without the punctuation round it, an amount
-with its scale, a day with its month, or a quotation, which keeps its opening mark.
+with its scale, a day with its month, a version with its bound, or a quotation with its marks.
 """
 
+import re
 from typing import NamedTuple
 
 import tensorflow as tf
 
-from shaped_tf.text import english, scripts, segments
+from shaped_tf.text import english, scripts, segments, versions
 from shaped_tf.text.english import any_of
 
 QUOTE = "'"
 QUOTE_MARKS = '["\u2018\u2019\u201c\u201d\u201e\u00ab\u00bb\u300c\u300d`]'
 """All are read as `QUOTE`."""
-OPENING = "[(\\[{<=>~*\u00bf\u00a1\uff08\u3010]"
-CLOSING = "[.,;:!?)\\]}>*'\u2026\uff0c\u3002\u3001\uff1b\uff1a\uff01\uff1f\uff09\u3011]"
+OPENERS = "([{\u00bf\u00a1\uff08\u3010"
+CLOSERS = ".,;:!?)]}>*\u2026\uff0c\u3002\u3001\uff1b\uff1a\uff01\uff1f\uff09\u3011"
+OPENING = f"[{re.escape(OPENERS)}~*]"
+CLOSING = f"[{re.escape(CLOSERS)}']"
 EDGES = f"^{OPENING}+|{CLOSING}+$"
 
 _LONGEST = 200  # Characters. A longer word cannot be written, and a longer quotation is cut.
@@ -65,6 +68,11 @@ class Units(NamedTuple):
         return cls(parts.values, parts.indices[:, 0])
 
     @classmethod
+    def of(cls, texts: tf.Tensor) -> "Units":
+        """Takes `[batch]` texts whole."""
+        return cls(texts, tf.range(tf.size(texts, tf.int64)))
+
+    @classmethod
     def joined(cls, *parts: "Units") -> "Units":
         return cls(*(tf.concat(values, axis=0) for values in zip(*parts, strict=True)))
 
@@ -76,6 +84,10 @@ class Units(NamedTuple):
         """Counts the strings of each row where `counted` is true. `[batch]` float32."""
         return tf.math.unsorted_segment_sum(tf.cast(counted, tf.float32), self.rows, batch)
 
+    def count(self, batch: tf.Tensor) -> tf.Tensor:
+        """Counts the strings of each row. `[batch]` float32."""
+        return self.tally(tf.ones_like(self.rows), batch)
+
     def matches(self, pattern: str) -> tf.Tensor:
         return tf.strings.regex_full_match(self.strings, pattern)
 
@@ -84,6 +96,12 @@ class Units(NamedTuple):
 
     def replaced(self, pattern: str, by: str) -> "Units":
         return Units(tf.strings.regex_replace(self.strings, pattern, by), self.rows)
+
+    def extracted(self, pattern: str, groups: str) -> "Units":
+        """Lists the matches of a pattern in clean strings, each as `groups` rewrites it."""
+        parts = Units.split(self.replaced(pattern, f"\x02\x03{groups}\x02").strings, "\x02")
+        found = parts.matching("\x03.*").replaced("\x03", "")
+        return Units(found.strings, tf.gather(self.rows, found.rows))
 
     def resplit(self) -> "Units":
         """Cuts each string at its spaces."""
@@ -99,7 +117,7 @@ class Offer(NamedTuple):
     addresses: Units
     """URLs, hashtags and the like, whose case must be kept."""
     endings: Units
-    """Possessives and inflections of `units`. Each differs from one in its last 4 characters."""
+    """Possessives and inflections of `units`."""
     fragments: Units
     """Remains of values that would pass for ordinary words, as "tickets" of tickets.example.org."""
 
@@ -132,13 +150,15 @@ def tied(texts: tf.Tensor) -> tf.Tensor:
     texts = plain_quotes(texts)
     for pattern in _TIED:
         texts = tf.strings.regex_replace(texts, pattern, rf"\1{_TIE}\2")
+    for pattern, groups in versions.PHRASES.items():
+        texts = tf.strings.regex_replace(texts, pattern, groups.replace(" ", _TIE))
     return texts
 
 
 def words(texts: tf.Tensor) -> Units:
     """Lists the units of `tied` texts in order, with no regard to quotations."""
     found = Units.split(tf.strings.regex_replace(texts, _UNSPACED, r" \0 "))
-    found = found.replaced(f"^(?:{OPENING}|')+|{CLOSING}+$", "")
+    found = found.replaced(f"^(?:{OPENING}|')+|{CLOSING}+$", "").replaced(r"^[<=>]+(\pL)", r"\1")
     return found.where((found.strings != "") & (length(found.strings) <= _LONGEST))
 
 
@@ -154,8 +174,17 @@ def parts(units: Units) -> Units:
 
 def quotations(texts: tf.Tensor) -> Units:
     """Lists the quotations of `tied` texts, each with its opening mark."""
-    marked = tf.strings.regex_replace(texts, _QUOTATION, "\x02\x03\\1\x02")
-    return Units.split(marked, "\x02").matching("\x03.*").replaced("\x03", QUOTE)
+    return Units.of(texts).extracted(_QUOTATION, rf"{QUOTE}\1")
+
+
+def bounds(texts: tf.Tensor) -> Units:
+    """Lists the ways in which a headline may give the versions and roles that clean texts bound."""
+    written = []
+    for pattern, signs in versions.SIGNS.items():
+        found = Units.of(texts).extracted(pattern, r"\1\2").replaced("^[vV]", "")
+        written += [found.replaced("^", f"{sign} ".lstrip()) for sign in signs]
+    roles = Units.of(texts).extracted(versions.ROLE_AND_ABOVE, r"\1+")
+    return Units.joined(*written, roles)
 
 
 def untied(units: Units) -> Units:
@@ -172,7 +201,7 @@ def offer(texts: tf.Tensor) -> Offer:
     """Lists what a headline may copy from `tied` texts, quotations aside."""
     whole = words(texts)
     units = Units.joined(whole, parts(whole.matching(r".*[^\pL\pN\pM].*")))
-    is_address = units.matches(_ADDRESS)
+    is_address = units.matches(_ADDRESS) & ~units.matches(f".*{_TIE}.*")
     addresses, units = units.where(is_address), units.where(~is_address)
     file_names = addresses.matching(_PATH).replaced(_PATH, r"\1")
     functions = addresses.matching(r"\w+\(?").replaced(r"\($", "")  # With or without its "()".
@@ -184,12 +213,11 @@ def offer(texts: tf.Tensor) -> Offer:
     verbs = units.matching("[a-z]{3,}").replaced("^(...+?)(?:ed|ing|es|e|s)$", r"\1")
     names = units.matching(r".*[\pL\pM]")
     endings = [Units(verbs.strings + end, verbs.rows) for end in ("s", "es", "ed", "ing")]
-    roles = units.matching(r"\pL{4,}")  # "Editor+" is an editor or anyone above.
-    endings += [Units(names.strings + "'s", names.rows), Units(roles.strings + "+", roles.rows)]
+    possessives = names.replaced("s$", "s'"), names.replaced("$", "'s")
     return Offer(
         units=untied(Units.joined(units, _respellings(units))),
         addresses=addresses,
-        endings=untied(Units.joined(*endings)),
+        endings=untied(Units.joined(*endings, *possessives)),
         fragments=Units.joined(on_the_web, before_a_symbol, less_accents),
     )
 
@@ -226,15 +254,6 @@ def excerpts(quoted: Units) -> tuple[Units, Units]:
     starts = Units(QUOTE + tf.strings.substr(starts.strings, 0, _LONGEST, "UTF8_CHAR"), starts.rows)
     cut = Units.joined(starts.where(length(starts.strings) <= _LONGEST), _around_spaces(starts)[0])
     return untied(starts), untied(Units(core(cut.strings), cut.rows))
-
-
-def beginnings(units: Units, depth: int = _LONGEST + 1) -> Units:
-    """Lists what is left of each unit less 0 characters, 1, and so on up to `depth` - 1."""
-    sizes = length(units.strings)
-    owner, dropped = counting(tf.minimum(sizes, depth))
-    kept = tf.gather(sizes, owner) - dropped
-    strings = tf.strings.substr(tf.gather(units.strings, owner), 0 * kept, kept, "UTF8_CHAR")
-    return Units(strings, tf.gather(units.rows, owner))
 
 
 def first_bytes(texts: tf.Tensor, limit: int) -> tf.Tensor:

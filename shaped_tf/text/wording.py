@@ -4,10 +4,10 @@ import collections
 import dataclasses
 import functools
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from shaped_tf.text import abbreviations, english, inflection, values
+from shaped_tf.text import abbreviations, case_counts, english, inflection, stems, values
 
 _FIXED_SHARE = 0.3
 _FIXED_COUNT = 5
@@ -15,9 +15,8 @@ _COMMON_SHARE = 0.05
 _COMMON_COUNT = 30
 _MUCH_RARER = 0.3
 _ORDINARY_SHARE = 0.3
+_NAME_SHARE = 0.1
 _MOST_ORDINARY = 30_000
-_SENTENCE_END = re.compile(r"[.!?:]\s+")
-_STEM = 6
 
 
 @dataclasses.dataclass(frozen=True)
@@ -61,44 +60,74 @@ def learn(pairs: Sequence[tuple[str, str, str]]) -> Wording:
     """Finds the wording of (text, headline, style) triples."""
     swaps = inflection.swaps([(text, headline) for text, headline, _ in pairs])
     initials = abbreviations.learn(pairs)
+    found = fixed(pairs)
+    naming = claims(pairs, found)
     # An abbreviation claims what its phrase does, however often a style writes it.
     formulas = {
-        style: [word for word in words if word not in initials[style].values()]
-        for style, words in fixed(pairs).items()
+        style: [word for word in words if word not in (*initials[style].values(), *naming[style])]
+        for style, words in found.items()
     }
     return Wording(_ordinary(pairs), formulas, swaps=swaps, initials=initials)
 
 
+def claims(
+    pairs: Sequence[tuple[str, str, str]], formulas: Mapping[str, Sequence[str]]
+) -> dict[str, list[str]]:
+    """Finds the words of each style's formula that say what its texts are about.
+
+    A desk that covers only WordPress plugins writes both words in every title, but they are false
+    of any other product. They are a formula's names and, if it has one, the words that texts use.
+    """
+    lower, capital = case_counts.count((text for text, _, _ in pairs), _words)
+    titles = {word for _, headline, _ in pairs for word in _words(headline)}
+    mixed = {word.lower() for word in titles if re.search("[a-z][A-Z]", word)}
+
+    def is_name(word: str) -> bool:
+        if lower[word] + capital[word] < _FIXED_COUNT:
+            return word in mixed
+        return lower[word] < _NAME_SHARE * capital[word]
+
+    return {
+        style: [word for word in words if is_name(word) or lower[word] >= _FIXED_COUNT]
+        if any(map(is_name, words))
+        else []
+        for style, words in formulas.items()
+    }
+
+
 def fixed(
-    pairs: Iterable[tuple[str, str, str]], least_share: float = _FIXED_SHARE
+    pairs: Sequence[tuple[str, str, str]], least_share: float = _FIXED_SHARE
 ) -> dict[str, list[str]]:
     """Finds the words that a style adds to `least_share` of the texts that lack them.
 
     It must add them whatever the text is about. A word that it adds to only some kinds of text, as
     "Authenticated" is, claims something.
     """
+    written = [{w.lower() for w in _words(title) if re.search(r"\w", w)} for _, title, _ in pairs]
+    distinct = sorted(set().union(*written))
+    stem = {word: own[0] for word, own in zip(distinct, stems.listed(distinct), strict=True) if own}
     by_style: dict[str, list[_Pair]] = collections.defaultdict(list)
-    for text, headline, style in pairs:
-        stems = {word[:_STEM] for word in re.findall(r"\w+", text.lower())}
-        written = {word.lower() for word in _words(headline) if re.search(r"\w", word)}
-        by_style[style].append(_Pair(stems, {w for w in written if _stem(w) not in stems}))
-    return {style: _fixed_words(own, least_share) for style, own in by_style.items()}
+    in_texts = map(set, stems.listed([text for text, _, _ in pairs]))
+    for (_, _, style), words, in_text in zip(pairs, written, in_texts, strict=True):
+        added = {word for word in words if word in stem and stem[word] not in in_text}
+        by_style[style].append(_Pair(in_text, added))
+    return {style: _fixed_words(own, stem, least_share) for style, own in by_style.items()}
 
 
 class _Pair(NamedTuple):
-    text_stems: set[str]
+    text_stems: set[int]
     added: set[str]
 
 
-def _fixed_words(pairs: list[_Pair], least_share: float) -> list[str]:
-    holding = collections.Counter(stem for pair in pairs for stem in pair.text_stems)
+def _fixed_words(pairs: list[_Pair], stem: Mapping[str, int], least_share: float) -> list[str]:
+    holding = collections.Counter(each for pair in pairs for each in pair.text_stems)
     added = collections.Counter(word for pair in pairs for word in pair.added)
     return [
         word
         for word, count in sorted(added.items())
-        if count >= max(least_share * (len(pairs) - holding[_stem(word)]), _FIXED_COUNT)
+        if count >= max(least_share * (len(pairs) - holding[stem[word]]), _FIXED_COUNT)
         and word not in (*english.NUMBERS, *english.FUNCTION)
-        and _is_regardless(word, [pair for pair in pairs if _stem(word) not in pair.text_stems])
+        and _is_regardless(word, [pair for pair in pairs if stem[word] not in pair.text_stems])
     ]
 
 
@@ -120,15 +149,11 @@ def can_be_ordinary(word: str) -> bool:
     return not is_value and not re.search(r"[\d_#@./+]|^\W|^$", word)
 
 
-def _ordinary(pairs: Iterable[tuple[str, str, str]]) -> list[str]:
+def _ordinary(pairs: Sequence[tuple[str, str, str]]) -> list[str]:
     """Lists the headlines' words that running text often writes in lower case."""
-    lower: collections.Counter[str] = collections.Counter()
-    capital: collections.Counter[str] = collections.Counter()
+    lower, capital = case_counts.count((text for text, _, _ in pairs), _words)
     written: collections.Counter[str] = collections.Counter()
-    for text, headline, _ in pairs:
-        for sentence in _SENTENCE_END.split(text):
-            for word in _words(sentence)[1:]:
-                (lower if word == word.lower() else capital)[word.lower()] += 1
+    for _, headline, _ in pairs:
         words = _words(headline)
         lower.update(word for word in words if word == word.lower())
         written.update(word.lower() for word in words)
@@ -148,8 +173,3 @@ def _words(text: str) -> list[str]:
 def _core(word: str) -> str:
     plain = re.sub(values.QUOTE_MARKS, values.QUOTE, word)
     return re.sub(values.EDGES, "", plain).lstrip(values.QUOTE)
-
-
-@functools.lru_cache(maxsize=2**16)
-def _stem(word: str) -> str:
-    return re.findall(r"\w+", word)[0][:_STEM]

@@ -42,6 +42,14 @@ def complete(given: Mapping[str, Any], data_dir: str, model_dir: str) -> dict[st
     return with_defaults({**_of_the_architecture(card), "warm_start": stored, **given})
 
 
+def styles(data_dir: str, model_dir: str, options: TrainOptions) -> list[str]:
+    """Names the styles that a run's model will have."""
+    stored = stored_model(model_dir, options.warm_start)
+    if stored:
+        return list(ModelCard.read(stored).config.styles)
+    return list(storage.read_json(storage.join(data_dir, "manifest.json"))["styles"])
+
+
 def _chosen_for(data_dir: str, given: Mapping[str, Any]) -> dict[str, Any]:
     """Gives the options that `prepare` chose, unless the user has asked for a kind of model."""
     path = storage.join(data_dir, "stats.json")

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 
 from shaped_tf.data.pipeline import Batch
-from shaped_tf.training import calibration
+from shaped_tf.training import length_penalty
 from shaped_tf.training.checkpoints import RunState
 from shaped_tf.training.cluster.runners import Figures, Runner
 from shaped_tf.training.config import TrainOptions
@@ -106,5 +106,5 @@ class Loop:
                 self._learner, self._state, self._budget.deadline if validate else None
             )
             if validate:
-                passes = 1.2 + calibration.ROUNDS * self._options.calibrate
+                passes = 1.2 + length_penalty.ROUNDS * self._options.calibrate
                 self._budget.reserve(passes * (time.monotonic() - started))

@@ -93,7 +93,7 @@ class Origin:
         fields["cases"] = theirs.cases if keeps_cases else data.cases(theirs.cases)
         config = ModelConfig(styles=data.styles, **fields)
         _check_fits(card, stored, config, data)
-        names = ["added", "length_penalties"]
+        names = ["added", "length_penalties", "calibration", "rules"]
         names += ["step", "validation", "validation_set", "at_start"] if checkpoint else []
         names += ["decoding"] if options.preset == ready.PRESET else []
         kept = {name: getattr(card, name) for name in names}

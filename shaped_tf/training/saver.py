@@ -17,7 +17,7 @@ from shaped_tf.models.card import MODEL_DIRECTORY, WEIGHTS, ModelCard
 from shaped_tf.pretrained import ready
 from shaped_tf.records.record import Record
 from shaped_tf.text import casing
-from shaped_tf.training import calibration, checkpoints, verdict
+from shaped_tf.training import checkpoints, length_penalty, verdict
 from shaped_tf.training.checkpoints import RunState
 from shaped_tf.training.config import TrainOptions
 from shaped_tf.training.learner import Learner
@@ -109,7 +109,7 @@ class ModelSaver:
             self._keep(weights, state)
 
     def finish(self, deadline: float) -> None:
-        """Stores the kept weights' exemplars and length penalties, unless they are there."""
+        """Stores the kept weights' exemplars, length penalties and calibration."""
         validator, card, data = self._validator, self._card, self._origin.data
         model = validator.model if validator else building.build(card.config)
         if not self._validator_has_best:
@@ -128,11 +128,12 @@ class ModelSaver:
         # Validation writes with no length penalties.
         written = self._best_written or validator.write(card.config.styles, {}, deadline)
         if card.length_penalties is None and self._options.calibrate:
-            found, written = calibration.calibrate(
+            found, written = length_penalty.calibrate(
                 written, lambda penalties: validator.write(penalties.keys(), penalties, deadline)
             )
             self._update_card(length_penalties=found)
         if written:
+            self._update_card(calibration=validator.calibration(written))
             self.verdict = verdict.make(self._with_own_case(written), card.at_start or {})
 
     def _with_own_case(self, written: Written) -> Written:
@@ -158,7 +159,7 @@ class ModelSaver:
             length_penalties=None if state.step else self._card.length_penalties,
         )
 
-    def _update_card(self, **changes: Mapping[str, float] | int | str | None) -> None:
+    def _update_card(self, **changes: Mapping[str, float] | float | str | None) -> None:
         self._card = dataclasses.replace(self._card, **changes)  # type: ignore[arg-type]
         self._card.write(self._model_dir)
 

@@ -17,17 +17,22 @@ from shaped_tf.data.prepared import PreparedData
 from shaped_tf.data.selection import Selection
 from shaped_tf.evaluation.rouge import NAMES, rouge
 from shaped_tf.inference.graph import Inference
-from shaped_tf.inference.headliner import Headliner
+from shaped_tf.inference.headliner import UNJUDGED, Headliner
+from shaped_tf.judging import calibration
 from shaped_tf.models import building, directory, objective
 from shaped_tf.models.card import ModelCard
 from shaped_tf.preparation import samples
+from shaped_tf.reading.reader import Reading
 from shaped_tf.records.record import Record
+from shaped_tf.text import stems
 from shaped_tf.text.spelling import KnownWords
 from shaped_tf.text.wording import Wording
 
 Written = list[tuple[Record, str]]
 
 _CHUNK = 256
+_COMPARABLE = 0.7
+"""A title that has less support in its text tells nothing of a headline that differs from it."""
 _TRACING_SECONDS = 6.0
 _ROUGE_SHARE = "rouge_share"
 """Among the figures only if the deadline left some pairs out of ROUGE: the share that are in."""
@@ -72,18 +77,23 @@ class Validator:
         wording: Wording | None = None,
         selection: Selection | None = None,
     ) -> None:
-        self._card = card
-        config = self._card.config
-        rounded = self._card.training.get("precision") == "mixed_bfloat16"
+        config = card.config
+        rounded = card.training.get("precision") == "mixed_bfloat16"
         self.model = building.build(config, rounded=rounded)
-        self._inference = Inference(
-            self.model, data.vocabulary, words, wording=wording, rounded=rounded
+        # The pairs have been read already, and their headlines are judged with no calibration.
+        reading = Reading(language=data.reading().language)
+        uncalibrated = dataclasses.replace(card, calibration=None, rules=None)
+        trained = directory.Trained(
+            self.model, data.vocabulary, words, wording, reading, uncalibrated
         )
+        self._fixed = wording.fixed if wording else {}
+        self._card, self._inference = uncalibrated, Inference(trained, rounded=rounded)
         self._figures = tf.function(
             lambda batch: objective.pair_figures(self.model, batch),
             [pipeline.BATCH_SPEC],
             autograph=False,
         )
+        self._confidences: dict[tuple[str, str, str], float] = {}
         self._is_traced, self._seconds_per_lead = False, 0.0
         shape = pipeline.BatchShape(64, config.max_source_length, config.max_target_length)
         try:
@@ -143,9 +153,22 @@ class Validator:
                 break
             leads, wanted = [r.source for r in chunk], [r.style for r in chunk]
             if not self._is_traced:  # Or tracing would count as the leads' time.
-                headliner.generate(leads[0], wanted[0])
+                headliner.generate(leads[0], wanted[0], **UNJUDGED)
                 self._is_traced = True
-            started, results = time.monotonic(), headliner.generate(leads, wanted)
+            started, results = time.monotonic(), headliner.generate(leads, wanted, **UNJUDGED)
             written += zip(chunk, (result.headline for result in results), strict=True)
+            for record, result in zip(chunk, results, strict=True):
+                self._confidences[record.source, record.style, result.headline] = result.confidence
             self._seconds_per_lead = (time.monotonic() - started) / len(chunk)
         return written
+
+    def calibration(self, written: Written) -> float:
+        """Fits the confidence to some of what `write` gave."""
+        records, headlines = [r for r, _ in written], [headline for _, headline in written]
+        texts = [" ".join([r.source, *self._fixed.get(r.style, ())]) for r in records]
+        titles = [record.target for record in records]
+        support = stems.supported_share(tf.constant(titles), stems.of_texts(tf.constant(texts)))
+        confidences = np.array([self._confidences[r.source, r.style, h] for r, h in written])
+        is_used = (support.numpy() >= _COMPARABLE) & (confidences > 0)
+        rouge_l = rouge(headlines, titles)[is_used, 2]
+        return calibration.from_titles(confidences[is_used], rouge_l, self.model.shared.pretrained)

@@ -1,0 +1,1 @@
+"""The rules of search, one a file. `base` has their interface."""
