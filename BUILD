@@ -59,8 +59,7 @@ py_library(
     srcs = glob([
         "benchmarks/**/*.py",
         "docs/*.py",
-        "tests/*.py",
-        "tests/fixtures/*.py",
+        "tests/**/*.py",
     ]),
     data = glob([
         "corpora/**",
@@ -87,5 +86,5 @@ py_library(
         main = "tests/bazel_main.py",
         deps = [":testing"],
     )
-    for path in glob(["tests/test_*.py"])
+    for path in glob(["tests/**/test_*.py"])
 ]

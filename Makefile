@@ -32,7 +32,7 @@ docs: $(VENV)/.dev
 # Exports with this TensorFlow, and runs every signature under 2.20.
 test-tf220: $(VENV)/.dev .venv-tf220/.installed
 	SHAPED_TF_LOADER_PYTHON=$(abspath .venv-tf220/bin/python) \
-		$(BIN)/pytest -s tests/test_export.py -k standalone
+		$(BIN)/pytest -s tests/serving/test_export.py -k standalone
 
 # Installs the last commit as a wheel and from a git URL, and runs the demo with each.
 test-install:

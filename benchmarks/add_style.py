@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from shaped_tf import api
 from shaped_tf.common import cli
-from shaped_tf.preparation.samples import to_jsonl
+from shaped_tf.data.samples import to_jsonl
 from shaped_tf.records.readers import read_records
 from shaped_tf.records.record import Record, name_key
 

@@ -18,7 +18,7 @@ from shaped_tf import ShapedError
 from shaped_tf.common import cli, runtime
 from shaped_tf.common.storage import write_text
 from shaped_tf.common.text_table import aligned
-from shaped_tf.preparation.config import PrepareOptions
+from shaped_tf.data.config import PrepareOptions
 from shaped_tf.records.readers import read_records
 from shaped_tf.records.word_lists import read_names
 
@@ -48,8 +48,8 @@ def _write_lexicon(values: cli.Values, path: pathlib.Path) -> None:
 
 def _lengths(values: cli.Values, names: pathlib.Path) -> list[list[str]]:
     runtime.configure()
-    from shaped_tf.preparation import lexicon, tokenizing
-    from shaped_tf.preparation.spool import Pair
+    from shaped_tf.data import tokenizing, word_counts
+    from shaped_tf.data.spool import Pair
     from shaped_tf.text import vocabulary
     from shaped_tf.text.tokenizer import Tokenizer
 
@@ -60,7 +60,7 @@ def _lengths(values: cli.Values, names: pathlib.Path) -> list[list[str]]:
     counts = tokenizing.count_segments(
         Pair(r.source.encode(), r.target.encode(), b"", 0) for r in train
     )
-    listed = lexicon.read(PrepareOptions(lexicon=str(names)))
+    listed = word_counts.read(PrepareOptions(lexicon=str(names)))
     words = sorted({word for record in valid for word in _WORD.findall(record.source)})
     rare = [word for word in words if counts[word.lower()] <= _RARE]
     added = sorted(word for word in listed if word not in counts and word.isalpha())
@@ -73,7 +73,7 @@ def _lengths(values: cli.Values, names: pathlib.Path) -> list[list[str]]:
     rows = [["discount", "lexicon", *texts]]
     for discount in DISCOUNTS:
         for extra in (set(), listed):
-            tables = lexicon.table_counts(counts, discount, extra)
+            tables = word_counts.table_counts(counts, discount, extra)
             tokenizer = Tokenizer(vocabulary.learn(tables, values["vocab_size"]))
             means = (tokenizer.tokenize(t).row_lengths().numpy().mean() for t in texts.values())
             rows.append([f"{discount:g}", "yes" if extra else "no", *(f"{m:.3f}" for m in means)])
@@ -124,7 +124,7 @@ def _measure(values: cli.Values) -> None:
     folder = pathlib.Path(values["output_dir"])
     folder.mkdir(parents=True, exist_ok=True)
     inputs = {n: values.get(n) for n in ("train", "valid", "lexicon", "names_from", "vocab_size")}
-    stamp, names = folder / "inputs.json", folder / "lexicon.txt"
+    stamp, names = folder / "inputs.json", folder / "word_counts.txt"
     if not stamp.exists():
         _write_lexicon(values, names)
         write_text(stamp, json.dumps(inputs))

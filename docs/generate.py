@@ -15,13 +15,13 @@ from shaped_tf.adaptation.config import AddStyleOptions, UpdateOptions
 from shaped_tf.client import Client
 from shaped_tf.common import runtime
 from shaped_tf.common.options import Options, Phrases, field_types
+from shaped_tf.data.config import PrepareOptions
 from shaped_tf.decoding.config import DecodeOptions
 from shaped_tf.evaluation.config import EvaluateOptions
 from shaped_tf.experiments.config import SET_BY_EXPERIMENT, ExperimentOptions
 from shaped_tf.models.card import ModelCard
 from shaped_tf.models.config import ModelConfig
 from shaped_tf.morphology.config import CompareOptions, SegmentOptions
-from shaped_tf.preparation.config import PrepareOptions
 from shaped_tf.records.record import Fields
 from shaped_tf.serving.config import ExportOptions, ServeOptions
 from shaped_tf.training.config import TrainOptions

@@ -18,6 +18,7 @@ from shaped_tf.adaptation.config import AddStyleOptions, UpdateOptions
 from shaped_tf.common import destination, extras, runtime, storage
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.common.options import reject_unknown
+from shaped_tf.data.config import PrepareOptions
 from shaped_tf.decoding import house_rules
 from shaped_tf.decoding.config import DecodeOptions
 from shaped_tf.evaluation import inputs
@@ -27,7 +28,6 @@ from shaped_tf.models.card import ModelCard
 from shaped_tf.models.config import ModelConfig
 from shaped_tf.morphology.config import CompareOptions, SegmentOptions
 from shaped_tf.morphology.corpus import Corpus
-from shaped_tf.preparation.config import PrepareOptions
 from shaped_tf.pretrained import ready
 from shaped_tf.records.files import Files, expand
 from shaped_tf.records.readers import read_records
@@ -65,8 +65,7 @@ def prepare(
     limits = {"source": config.max_source_length, "target": config.max_target_length}
     train_files, valid_files = expand(train), expand(valid) if valid else []
     runtime.start_tensorflow()
-    from shaped_tf.data import prepared
-    from shaped_tf.preparation import steps
+    from shaped_tf.data import prepared, steps
 
     subwords = None
     if settings.vocabulary_from:
@@ -215,8 +214,8 @@ def predict(
     headliner = _under(rules, load(model, precision))
     originals = file.originals if file else None
     records = _records_for(headliner, files, fields, required, skip_bad, originals)
+    from shaped_tf.inference.file_output import title
     from shaped_tf.inference.streaming import headline_records
-    from shaped_tf.inference.titling import title
 
     given: dict[str, Any] = {"prefix": prefix, "attention": attention, "batch_size": batch_size}
     decoding = {"verifier": verifier, **DecodeOptions.pick(options)}

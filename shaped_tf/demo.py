@@ -45,7 +45,7 @@ def _demo(values: cli.Values) -> None:
     exported = api.export(model, export_dir)
     logger.info("4/4 Evaluating the export")
     headliner = api.load(exported)
-    from shaped_tf.evaluation.table import format_report  # Slow to import, so not for --help.
+    from shaped_tf.evaluation.summary import format_report  # Slow to import, so not for --help.
 
     cli.print_text("Scores on the synthetic test set, which is far easier than real text:\n")
     cli.print_text(format_report(api.evaluate(headliner, test)))

@@ -14,7 +14,7 @@ from shaped_tf.records.record import Fields
 def _evaluate(values: cli.Values) -> None:
     as_json = values.pop("output_format", "table") == "json"
     report = api.evaluate(**values)
-    from shaped_tf.evaluation.table import format_report  # Slow to import, so not for --help.
+    from shaped_tf.evaluation.summary import format_report  # Slow to import, so not for --help.
 
     cli.print_text(
         json.dumps(report, indent=2, ensure_ascii=False) if as_json else format_report(report)

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 
 from shaped_tf import api
 from shaped_tf.common import cli
+from shaped_tf.data.config import PrepareOptions
 from shaped_tf.decoding.config import DecodeOptions
 from shaped_tf.evaluation.config import EvaluateOptions
 from shaped_tf.experiments.config import SET_BY_EXPERIMENT, ExperimentOptions
 from shaped_tf.models.config import ModelConfig
-from shaped_tf.preparation.config import PrepareOptions
 from shaped_tf.records.record import Fields
 from shaped_tf.training.config import TrainOptions
 

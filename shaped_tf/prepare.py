@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from shaped_tf import api
 from shaped_tf.common import cli
-from shaped_tf.preparation.config import PrepareOptions
-from shaped_tf.preparation.summary import format_summary
+from shaped_tf.data.config import PrepareOptions
+from shaped_tf.data.summary import format_summary
 from shaped_tf.pretrained import ready
 from shaped_tf.records.record import Fields
 from shaped_tf.training.config import PRESETS

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from shaped_tf import api
 from shaped_tf.common import cli
 from shaped_tf.morphology.config import CompareOptions, SegmentOptions
-from shaped_tf.morphology.table import format_comparison, format_splits
+from shaped_tf.morphology.summary import format_comparison, format_splits
 
 
 def _segment(values: cli.Values) -> None:

@@ -10,8 +10,8 @@ from shaped_tf.__main__ import COMMANDS
 
 # Each may import only those before it.
 ORDER = [
-    *("common", "keywords", "results", "client", "synthetic", "pitman_yor", "text", "reading"),
-    *("records", "morphology", "data", "preparation", "decoding", "judging", "layers"),
+    *("common", "keywords", "results", "client", "synthetic", "pitman_yor", "text"),
+    *("records", "morphology", "data", "decoding", "judging", "layers"),
     *("pretrained", "models", "inference", "evaluation", "training", "serving", "adaptation"),
     *("experiments", "api"),
     *COMMANDS,

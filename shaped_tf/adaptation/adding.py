@@ -12,22 +12,22 @@ from typing import Any
 import keras
 import numpy as np
 
-from shaped_tf.adaptation import borrowing, noising, recognition, scratch_data, surgery
+from shaped_tf.adaptation import borrowing, noising, recognition, scratch_data, weight_copying
 from shaped_tf.adaptation.borrowing import Borrowed
 from shaped_tf.adaptation.config import AddStyleOptions
 from shaped_tf.common import destination, storage
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.data import pipeline
+from shaped_tf.data.config import PrepareOptions
 from shaped_tf.data.prepared import PreparedData
 from shaped_tf.inference import loading
 from shaped_tf.inference.graph import Inference
 from shaped_tf.inference.headliner import Headliner
-from shaped_tf.inference.probing import wording_of
+from shaped_tf.inference.missing_wording import wording_of
 from shaped_tf.models import directory
 from shaped_tf.models.card import MODEL_DIRECTORY, WEIGHTS, DataSummary, ModelCard
 from shaped_tf.models.config import ModelConfig
 from shaped_tf.models.exemplars import Exemplars
-from shaped_tf.preparation.config import PrepareOptions
 from shaped_tf.records.record import Record, name_key
 from shaped_tf.text.spelling import KnownWords
 from shaped_tf.text.wording import Wording
@@ -60,7 +60,7 @@ def add_style(
         start = (
             keys.index(name_key(options.start_from))
             if options.start_from
-            else surgery.nearest_style(old.model, data)
+            else weight_copying.nearest_style(old.model, data)
         )
         folder = os.path.join(scratch, _MODEL)
         _write_start(old, wording, start, data, folder, options.seed)
@@ -87,7 +87,7 @@ def add_style(
             "its own branch was no better" if has_texts else "its titles follow no template",
         )
         if options.tune == "all":  # The mixture is that of the old weights.
-            learned = learned._replace(model=surgery.single_style(old.model, start, style))
+            learned = learned._replace(model=weight_copying.single_style(old.model, start, style))
 
     summary = {
         "started_from": config.styles[start],
@@ -101,7 +101,7 @@ def add_style(
         "classifier": {"recall": odds.recall, "takeover": odds.takeover},
     }
     with destination.whole_folder(output_dir, MODEL_DIRECTORY, check_empty) as folder:
-        weights = surgery.grown(old.model, learned.model, odds.weights, odds.bias)
+        weights = weight_copying.grown(old.model, learned.model, odds.weights, odds.bias)
         storage.write_arrays(storage.join(folder, WEIGHTS), weights)
         directory.write_vocabulary(folder, old.vocabulary, old.known_words.joined(words))
         # More ordinary words would change what the old styles write.
@@ -167,9 +167,9 @@ def _write_start(
 ) -> None:
     """Writes a model of the new style alone, which writes as style `start` does."""
     keras.utils.set_random_seed(seed)
-    single = surgery.single_style(old.model, start, data.styles[0])
+    single = weight_copying.single_style(old.model, start, data.styles[0])
     storage.makedirs(folder)
-    storage.write_arrays(os.path.join(folder, WEIGHTS), surgery.arrays(single))
+    storage.write_arrays(os.path.join(folder, WEIGHTS), weight_copying.arrays(single))
     directory.write_vocabulary(
         folder, old.vocabulary, old.known_words._replace(since=0 * old.known_words.since)
     )

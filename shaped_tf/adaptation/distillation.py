@@ -10,8 +10,8 @@ from typing import Any
 from shaped_tf.common import storage
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.common.iterables import batched
+from shaped_tf.data import samples
 from shaped_tf.inference.headliner import Headliner
-from shaped_tf.preparation import samples
 from shaped_tf.records.record import Record
 
 LEADS_PER_PART = 512

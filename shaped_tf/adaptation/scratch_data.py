@@ -5,13 +5,12 @@ import os
 from collections.abc import Sequence
 
 from shaped_tf.common import storage
-from shaped_tf.data import pipeline, prepared
+from shaped_tf.data import pipeline, prepared, samples, steps
+from shaped_tf.data.config import PrepareOptions
 from shaped_tf.models import directory
 from shaped_tf.models.card import ModelCard
-from shaped_tf.preparation import samples, steps
-from shaped_tf.preparation.config import PrepareOptions
-from shaped_tf.reading.reader import Reading
 from shaped_tf.records.record import Record
+from shaped_tf.text.reading.reader import Reading
 
 
 def prepare(

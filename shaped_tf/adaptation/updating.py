@@ -14,20 +14,20 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from shaped_tf.adaptation import comparison, scratch_data, syllabus
+from shaped_tf.adaptation import comparison, replay, scratch_data
 from shaped_tf.adaptation.config import UpdateOptions
 from shaped_tf.adaptation.pairs import Lessons
 from shaped_tf.common import destination, storage
 from shaped_tf.common.errors import ShapedError
+from shaped_tf.data.config import PrepareOptions
 from shaped_tf.data.prepared import PreparedData
 from shaped_tf.inference import loading
 from shaped_tf.inference.headliner import Headliner
-from shaped_tf.inference.probing import wording_of
+from shaped_tf.inference.missing_wording import wording_of
 from shaped_tf.judging import calibration
 from shaped_tf.models import directory, exemplars
 from shaped_tf.models.card import CARD, MODEL_DIRECTORY, ModelCard
 from shaped_tf.models.config import ModelConfig
-from shaped_tf.preparation.config import PrepareOptions
 from shaped_tf.pretrained import ready
 from shaped_tf.records.readers import read_records
 from shaped_tf.records.record import Record
@@ -77,7 +77,7 @@ def update(
         outdated = earlier.get("outdated", []) if earlier.get("data") == digest else []
         if not (data := data.with_styles(old.styles)).pairs("train"):
             raise ShapedError(f"{data_dir} has no pairs in the styles of {model_dir}.")
-        planned = syllabus.plan(old, data, lessons, outdated, options)
+        planned = replay.plan(old, data, lessons, outdated, options)
         edits = wording_edits(model_dir, data, outdated)
     if not any(planned.held_out.values()):
         raise ShapedError(f"{data_dir} has no validation pairs to compare the two models on.")
@@ -157,7 +157,7 @@ def wording_edits(model_dir: str, data: PreparedData, outdated: Collection[str])
 
 
 def _learn(
-    model_dir: str, planned: syllabus.Syllabus, scratch: str, options: UpdateOptions, started: float
+    model_dir: str, planned: replay.Syllabus, scratch: str, options: UpdateOptions, started: float
 ) -> str:
     """Gives the folder of the model that has learned the syllabus."""
     card, folder = ModelCard.read(model_dir), model_dir

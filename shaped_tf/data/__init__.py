@@ -1,1 +1,1 @@
-"""A prepared data directory, and its tf.data input."""
+"""The steps of `prepare`, a prepared directory, and its tf.data input."""

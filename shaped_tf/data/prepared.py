@@ -12,8 +12,8 @@ import tensorflow as tf
 
 from shaped_tf.common import destination, lock, storage
 from shaped_tf.common.errors import ShapedError
-from shaped_tf.reading import reader
 from shaped_tf.records.record import name_key
+from shaped_tf.text.reading import reader
 from shaped_tf.text.spelling import KnownWords
 from shaped_tf.text.vocabulary import Vocabulary, fingerprint
 

@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 
 from shaped_tf.common import storage
 from shaped_tf.common.errors import ShapedError
-from shaped_tf.data import pipeline, prepared
-from shaped_tf.preparation import samples, steps
-from shaped_tf.preparation.config import PrepareOptions
+from shaped_tf.data import pipeline, prepared, samples, steps
+from shaped_tf.data.config import PrepareOptions
 from shaped_tf.records import tagging
 from shaped_tf.records.readers import read_records
 from shaped_tf.records.record import ROLES, Fields, Record, name_key

@@ -12,6 +12,7 @@ import keras
 
 from shaped_tf.common import destination, storage
 from shaped_tf.common.errors import ShapedError
+from shaped_tf.data import samples
 from shaped_tf.decoding.config import DecodeOptions
 from shaped_tf.evaluation.config import EvaluateOptions
 from shaped_tf.experiments import corpus as corpora
@@ -21,7 +22,6 @@ from shaped_tf.experiments.systems import SYSTEMS, TRAININGS
 from shaped_tf.inference import loading
 from shaped_tf.inference.headliner import Headliner
 from shaped_tf.models.config import ModelConfig
-from shaped_tf.preparation import samples
 from shaped_tf.records import tagging
 from shaped_tf.training.cluster import roles
 from shaped_tf.training.config import EXTENSIONS, PRESETS, TrainOptions, default_dropout

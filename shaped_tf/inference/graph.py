@@ -24,10 +24,10 @@ from shaped_tf.judging.unsupported import Evidence
 from shaped_tf.layers import rounding
 from shaped_tf.models.directory import Trained
 from shaped_tf.models.shaped import Encoded
-from shaped_tf.reading.reader import Reader
-from shaped_tf.reading.titles import SentenceCaser
 from shaped_tf.text import casing, keys, lexicon, segments, stems, values
 from shaped_tf.text.keys import KeySet
+from shaped_tf.text.reading.reader import Reader
+from shaped_tf.text.reading.titles import SentenceCaser
 from shaped_tf.text.tokenizer import Tokenizer
 from shaped_tf.text.wording import Wording
 

@@ -13,7 +13,7 @@ from shaped_tf.common import storage
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.decoding import house_rules
 from shaped_tf.decoding.config import DecodeOptions
-from shaped_tf.inference import batching, request, verifying
+from shaped_tf.inference import batching, request, reranking
 from shaped_tf.inference.batching import as_texts, in_batches, one_each, strings
 from shaped_tf.inference.result import Alternative, Attention, Result, Verdict
 from shaped_tf.keywords import GenerateKeywords
@@ -95,9 +95,9 @@ class Headliner:
         batch_size = options.pop("batch_size", None)
         verifier = options.pop("verifier", None)
         asked = self.options.for_request(**options)
-        settings = verifying.whole_beam(asked) if verifier else asked
+        settings = reranking.whole_beam(asked) if verifier else asked
         weights = self._weights(style, len(texts))
-        reranker = verifying.Reranker(verifier, asked) if verifier else None
+        reranker = reranking.Reranker(verifier, asked) if verifier else None
 
         def run(rows: list[int]) -> list[Result]:
             batch = strings(texts, rows), tf.constant(weights[rows])
@@ -221,7 +221,7 @@ class Headliner:
 
         verdicts = in_batches(run, texts, batch_size)
         if verifier:
-            verdicts = verifying.revised(
+            verdicts = reranking.revised(
                 verifier, self.clean(texts), self.clean(headlines, headlines=True), verdicts
             )
         return verdicts[0] if isinstance(text, str) else verdicts

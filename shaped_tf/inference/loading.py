@@ -36,7 +36,7 @@ def load_directory(path: storage.PathLike, precision: str = "float32") -> Headli
     if versions.find_export(_existing(path)):
         raise ShapedError(f"{path} is an export, whose precision was chosen when it was made.")
     from shaped_tf.inference.graph import Inference  # An export has no need of Keras.
-    from shaped_tf.inference.probing import wording_of
+    from shaped_tf.inference.missing_wording import wording_of
     from shaped_tf.models import building, directory
 
     trained = directory.load(path)

@@ -12,8 +12,8 @@ from scipy import special
 from shaped_tf.common import extras
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.common.iterables import batched
-from shaped_tf.reading.sentences import split
 from shaped_tf.text import stems
+from shaped_tf.text.reading.sentences import split
 
 _BATCH_SIZE = 16
 _MOST_TOKENS = 512

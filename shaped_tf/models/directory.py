@@ -11,8 +11,8 @@ from shaped_tf.data import prepared
 from shaped_tf.models import building, migrations, wording_file
 from shaped_tf.models.card import WEIGHTS, ModelCard, read_stored
 from shaped_tf.models.shaped import Shaped
-from shaped_tf.reading import reader
-from shaped_tf.reading.reader import Reading
+from shaped_tf.text.reading import reader
+from shaped_tf.text.reading.reader import Reading
 from shaped_tf.text.spelling import KnownWords
 from shaped_tf.text.vocabulary import Vocabulary
 from shaped_tf.text.wording import Wording

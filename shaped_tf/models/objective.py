@@ -1,7 +1,7 @@
-"""Eq. 10 and its gradient."""
+"""Eq. 10 and its gradient, for a `Shaped` model."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import keras
 import tensorflow as tf
@@ -9,9 +9,6 @@ import tensorflow as tf
 from shaped_tf.data.pipeline import trimmed
 from shaped_tf.layers.base import fold
 from shaped_tf.text import tokens
-
-if TYPE_CHECKING:
-    from shaped_tf.models.shaped import Shaped
 
 METRICS = ("loss", "sequence_loss", "style_loss", "style_accuracy", "tokens")
 """Means over pairs. Only `loss` includes label smoothing."""
@@ -25,7 +22,7 @@ def count_pairs(batch: Batch) -> tf.Tensor:
     return tf.math.count_nonzero(batch["target"][:, 0], dtype=tf.float32)
 
 
-def pair_figures(model: "Shaped", batch: Batch, seed: tf.Tensor | None = None) -> Figures:
+def pair_figures(model: keras.Model, batch: Batch, seed: tf.Tensor | None = None) -> Figures:
     """Gives each of `METRICS` for each pair, `[batch]`, and 0 for a row with no target."""
     outputs = model(batch, seed=seed)
     style, logits = tf.cast(batch["style"], tf.int32), outputs["style_logits"]
@@ -66,7 +63,7 @@ def _padded(batch: dict[str, tf.Tensor], multiple: int) -> dict[str, tf.Tensor]:
 
 
 def gradients(
-    model: "Shaped", batch: Batch, pairs: tf.Tensor, seed: tf.Tensor
+    model: keras.Model, batch: Batch, pairs: tf.Tensor, seed: tf.Tensor
 ) -> tuple[list[tf.Tensor], Figures]:
     """Differentiates the batch's loss, divided by the `pairs` of the global batch."""
     variables = model.trainable_variables

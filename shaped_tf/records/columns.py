@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from shaped_tf.common.errors import ShapedError
-from shaped_tf.reading import strings
 from shaped_tf.records import nesting
 from shaped_tf.records.record import (
     MAX_RECORD_CHARACTERS,
@@ -22,6 +21,7 @@ from shaped_tf.records.record import (
     tidy,
     too_long,
 )
+from shaped_tf.text.reading import strings
 
 COMMON_NAMES = {
     "source": ("source", "article", "text", "description", "lead", "body", "content", "document"),

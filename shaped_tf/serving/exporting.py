@@ -14,7 +14,7 @@ from shaped_tf.decoding.config import DecodeOptions
 from shaped_tf.decoding.house_rules import HouseRules
 from shaped_tf.inference import versions
 from shaped_tf.inference.graph import Inference
-from shaped_tf.inference.probing import wording_of
+from shaped_tf.inference.missing_wording import wording_of
 from shaped_tf.models import building, directory
 from shaped_tf.serving import warmup
 from shaped_tf.serving.config import ExportOptions

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from shaped_tf.common import storage
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.decoding.config import DecodeOptions
-from shaped_tf.inference import titling
+from shaped_tf.inference import file_output
 from shaped_tf.inference.result import Result
 from shaped_tf.records.readers import read_records
 from shaped_tf.records.record import Fields, Record
@@ -60,7 +60,7 @@ class Sheet:
         with self._opened(settings) as (records, file):
             if len(results) != len(records):
                 raise ShapedError(f"{self.name} has {len(records)} rows, not {len(results)}.")
-            titling.write(file, list(zip(records, results, strict=True)), settings)
+            file_output.write(file, list(zip(records, results, strict=True)), settings)
             return storage.read_bytes(file.path)
 
     @contextlib.contextmanager
@@ -81,7 +81,7 @@ class Sheet:
                     dataclasses.replace(each, where=named(each.where), error=named(each.error))
                     for each in self._read(source, file)
                 ]
-                titling.start(file, records, settings)
+                file_output.start(file, records, settings)
                 yield records, file
             except ShapedError as error:
                 raise ShapedError(named(str(error))) from error

@@ -12,7 +12,7 @@ from shaped_tf.common import storage
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.data import pipeline
 from shaped_tf.data.prepared import PreparedData
-from shaped_tf.inference.probing import wording_of
+from shaped_tf.inference.missing_wording import wording_of
 from shaped_tf.models import building, directory
 from shaped_tf.models.card import WEIGHTS, ModelCard
 from shaped_tf.models.config import FEW_STYLES, ModelConfig

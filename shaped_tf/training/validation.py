@@ -12,7 +12,7 @@ import tensorflow as tf
 
 from shaped_tf.common.iterables import batched
 from shaped_tf.common.storage import Arrays
-from shaped_tf.data import pipeline
+from shaped_tf.data import pipeline, samples
 from shaped_tf.data.prepared import PreparedData
 from shaped_tf.data.selection import Selection
 from shaped_tf.evaluation.rouge import NAMES, rouge
@@ -21,10 +21,9 @@ from shaped_tf.inference.headliner import UNJUDGED, Headliner
 from shaped_tf.judging import calibration
 from shaped_tf.models import building, directory, objective
 from shaped_tf.models.card import ModelCard
-from shaped_tf.preparation import samples
-from shaped_tf.reading.reader import Reading
 from shaped_tf.records.record import Record
 from shaped_tf.text import stems
+from shaped_tf.text.reading.reader import Reading
 from shaped_tf.text.spelling import KnownWords
 from shaped_tf.text.wording import Wording
 

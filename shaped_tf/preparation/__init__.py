@@ -1,1 +1,0 @@
-"""The steps of `prepare`: screening, splitting, statistics and writing TFRecords."""
