@@ -17,7 +17,7 @@ from sklearn import metrics, model_selection
 import shaped_tf
 from shaped_tf.evaluation.rouge import rouge
 from shaped_tf.inference import batching, request
-from shaped_tf.judging import confidence
+from shaped_tf.judging import calibration, confidence
 
 VERDICTS = Path(__file__).parents[2] / "corpora" / "verdicts.jsonl"
 WRITERS = {"pretrained": ("ready",), "gru": ("news", "advisories")}
@@ -26,9 +26,9 @@ TEXTS_A_BATCH = 8
 FOLDS = 5
 LEFT_OUT = ("is_judged", *confidence.VETOES)
 DOUBTS = (
-    *("surprise", "mean_surprise", "first_surprise", "most_surprise", "end_surprise", "off_topic"),
+    *("surprise", "mean_surprise", "first_surprise", "most_surprise", "end_surprise"),
     *("skips", "clause_jumps", "repeats", "other_preposition", "ends_before_verb", "start"),
-    *("lost_auxiliary", "unhedged", "too_many_words"),
+    *("reversals", "lost_auxiliary", "unhedged", "too_many_words"),
 )
 """However the verdicts fall, none of these may raise the confidence."""
 FAULTS = ("new_words", "lost_negation", "lost_hedge", "unattributed", "dangling", "unpaired")
@@ -106,8 +106,8 @@ def logistic(values: np.ndarray, outcome: np.ndarray, most: np.ndarray, ridge: f
     return np.append(weights, found[-1] - weights @ mean)
 
 
-def fit(table: Table) -> dict[str, dict[str, float]]:
-    """Fits one kind of writer's models, and prints how each does on texts that it has not seen."""
+def fit(table: Table) -> tuple[dict[str, dict[str, float]], np.ndarray]:
+    """Fits one kind of writer's models. Also gives each verdict's log-odds when it is held out."""
     most = np.where(np.isin(table.names, DOUBTS), 0.0, np.inf)
     most[np.isin(table.names, FAULTS)] = -LEAST_FAULT
     fitted, held_out = {}, {}
@@ -119,10 +119,16 @@ def fit(table: Table) -> dict[str, dict[str, float]]:
             odds[unseen] = table.signals[unseen] @ weights[:-1] + weights[-1]
         print(f"  {name}: AUC {metrics.roc_auc_score(outcome, odds):.3f} on {len(odds):,}")
         fitted[name] = _named(table.names, logistic(table.signals, outcome, most, RIDGE))
-    is_written = table.rouge_l < 1  # The others may be the titles themselves.
-    both = np.column_stack([held_out["publishable"], table.rouge_l])[is_written]
-    weights = logistic(both, table.labels[is_written] == "P", np.full(2, np.inf), ridge=0.0)
-    return fitted | {"like_title": _named(["log_odds", "rouge"], weights)}
+    return fitted, held_out["publishable"]
+
+
+def fit_like_title(tables: list[Table], log_odds: list[np.ndarray]) -> dict[str, float]:
+    """Fits how a headline's likeness to its text's own title revises the judge's held-out odds."""
+    rouge_l = np.concatenate([table.rouge_l for table in tables])
+    outcome = np.concatenate([table.labels == "P" for table in tables])
+    figures = {"log_odds": np.concatenate(log_odds), **calibration.likeness(rouge_l)}
+    values, unbounded = np.column_stack(list(figures.values())), np.full(len(figures), np.inf)
+    return _named(list(figures), logistic(values, outcome, unbounded, ridge=0.0))
 
 
 def _named(names: list[str], weights: np.ndarray) -> dict[str, float]:
@@ -137,10 +143,14 @@ def main() -> None:
     parser.add_argument("--advisories", default="runs/advisories/model")
     parser.add_argument("--cache_dir", type=Path, default="runs/judge")
     flags = parser.parse_args()
-    weights = {}
+    weights: dict[str, Any] = {}
+    tables, log_odds = [], []
     for kind, writers in WRITERS.items():
         print(kind)
-        weights[kind] = fit(table_of(writers, flags))
+        tables.append(table_of(writers, flags))
+        weights[kind], held_out = fit(tables[-1])
+        log_odds.append(held_out)
+    weights["like_title"] = fit_like_title(tables, log_odds)
     confidence.WEIGHTS.write_text(json.dumps(weights, indent=1) + "\n", encoding="utf-8")
 
 

@@ -106,7 +106,7 @@ def add_style(
         directory.write_vocabulary(folder, old.vocabulary, old.known_words.joined(words))
         # More ordinary words would change what the old styles write.
         directory.write_wording(folder, wording.joined(own_wording), edits)
-        old.reading.write(folder)
+        old.reading.having_learned([pair.source for pair in pairs if pair.source]).write(folder)
         numbers = np.full(len(features), len(config.styles), np.int32)
         Exemplars(*map(np.concatenate, zip(exemplars, (features, numbers), strict=True))).write(
             folder

@@ -69,7 +69,6 @@ def scores(
     length_penalty: float | None = None,
 ) -> np.ndarray:
     """Gives each pair's ROUGE-L."""
-    results = model.generate(
-        [p.text for p in pairs], style, length_penalty=length_penalty, **UNJUDGED
-    )
+    texts = [pair.text for pair in pairs]
+    results = model.generate(texts, style, **UNJUDGED | {"length_penalty": length_penalty})
     return rouge([result.headline for result in results], [p.target for p in pairs])[:, 2]

@@ -24,7 +24,7 @@ _LOW_RANK_PAIRS = 100  # Held out, and the fewest replayed: each takes such a mo
 logger = logging.getLogger(__name__)
 
 
-class Syllabus(NamedTuple):
+class Plan(NamedTuple):
     """Pairs to train on, with repeats for weight, and "old" and "new" held-out pairs.
 
     Attributes:
@@ -45,7 +45,7 @@ def plan(
     lessons: Lessons,
     outdated: Collection[str],
     options: UpdateOptions,
-) -> Syllabus:
+) -> Plan:
     """Mixes the lessons with a sample of the old pairs.
 
     Args:
@@ -84,7 +84,7 @@ def plan(
     valid = (r for r in pipeline.records(data, "valid") if r.style not in obsolete)
     most = _LOW_RANK_PAIRS if is_large else _OLD_HELD_OUT
     old_held_out = itertools.islice((r for r in valid if r.source not in trained), most)
-    return Syllabus(changed, templated, mixed, {"old": list(old_held_out), "new": held_out})
+    return Plan(changed, templated, mixed, {"old": list(old_held_out), "new": held_out})
 
 
 def _has_changed(style: str, old: Sequence[Record], corrections: Sequence[Record]) -> bool:

@@ -85,6 +85,8 @@ def update(
     with tempfile.TemporaryDirectory() as scratch:
         trained = _learn(model_dir, planned, scratch, options, started)
         directory.write_wording(trained, wording_of(trained), edits)
+        texts = [record.source for record in (*lessons.pairs, *lessons.corrections)]
+        directory.read_reading(model_dir).having_learned(texts).write(trained)
         compared = comparison.compare(old, loading.load(trained), planned.held_out)
         logger.info("%s", compared.table())
         summary = {
@@ -100,8 +102,10 @@ def update(
             if lessons.accepted and lessons.rejected:
                 _recalibrate(folder, old, lessons)
             if not compared.worse:
-                replay = {"data": digest, "outdated": sorted({*outdated, *planned.changed})}
-                dataclasses.replace(ModelCard.read(folder), updated=summary | replay).write(folder)
+                replayed = {"data": digest, "outdated": sorted({*outdated, *planned.changed})}
+                dataclasses.replace(ModelCard.read(folder), updated=summary | replayed).write(
+                    folder
+                )
     if compared.worse:
         logger.warning("Kept the old weights: %s.", "; ".join(compared.worse))
     else:
@@ -157,9 +161,9 @@ def wording_edits(model_dir: str, data: PreparedData, outdated: Collection[str])
 
 
 def _learn(
-    model_dir: str, planned: replay.Syllabus, scratch: str, options: UpdateOptions, started: float
+    model_dir: str, planned: replay.Plan, scratch: str, options: UpdateOptions, started: float
 ) -> str:
-    """Gives the folder of the model that has learned the syllabus."""
+    """Gives the folder of the model that has learned the planned pairs."""
     card, folder = ModelCard.read(model_dir), model_dir
     inherited = ("preset", "pretrained", "optimizer", "batch_size", "min_support", "precision")
     pace = _LOW_RANK if card.config.rank else _USUAL

@@ -15,7 +15,7 @@ from shaped_tf.data.config import PrepareOptions
 from shaped_tf.data.dropped import Dropped
 from shaped_tf.data.spool import Pair, Spool, chunks
 from shaped_tf.records.record import BadRecord, Record
-from shaped_tf.text.reading import boilerplate, capitals, language, markup, ranking
+from shaped_tf.text.reading import boilerplate, capitals, language, markup, ranking, subject
 from shaped_tf.text.reading.reader import FILE, Lines, Reader, Reading
 
 NO_STORY = "source that holds only its title or boilerplate"
@@ -65,6 +65,7 @@ def decide(pairs: Sequence[Pair], options: PrepareOptions, unwrap: bool) -> Read
         reading,
         forms=capitals.learn(texts[:enough]),
         language=language.learn(texts[:_LANGUAGE_TEXTS]),
+        subject=subject.learn(texts[:_LANGUAGE_TEXTS]),
     )
     long = np.mean([_words(text) > _LONG_WORDS for text in texts])
     if options.lead_sentences is None and long >= _LONG_SHARE:

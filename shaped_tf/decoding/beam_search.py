@@ -113,10 +113,10 @@ def beam_search(stepper: Stepper, rule: Rule, search: Search) -> Finished:
             padded(finished),
         )
         model_state, left = stepper.keep(model_state, lanes, ~done[:, 0]), tf.where(~done)[:, 0]
-        lanes, *kept = tf.nest.map_structure(
+        lanes, done, alive, finished = tf.nest.map_structure(
             lambda values: tf.gather(values, left), (lanes, done, alive, finished)
         )
-        return _Round(lanes, _Progress(step, *kept, model_state), results)
+        return _Round(lanes, _Progress(step, done, alive, finished, model_state), results)
 
     progress = _Progress(tf.constant(0), zeros[:, :1] > 0, alive, none, stepper.start(beams))
     start = _Round(tf.range(count), progress, padded(none))

@@ -107,7 +107,11 @@ class CandidateSearch:
 
         count = tf.math.count_nonzero(offered.grade > ranking.ABSENT, 1, dtype=tf.int32)
         lost_some = ~tf.reduce_all((is_allowed & is_complete) | (new.grade == ranking.ABSENT), 1)
-        is_short = ~usual_stands | (count < suggestions) | (lost_some & (count < n_best))
+        is_short = (
+            ~usual_stands
+            | (count < suggestions)
+            | ((lost_some | self._is_varied) & (count < n_best))
+        )
         is_pending = now.is_pending & is_short & ~now.is_second
         return _Pass(tf.constant(True), is_pending, usual_chars, usual_stands, found, offered)
 
@@ -128,7 +132,7 @@ class CandidateSearch:
             lambda: sampling.noise(tf.gather(writer.seeds, rows), each, settings["max_length"] + 1),
             lambda: tf.zeros([0, 0, 2]),
         )
-        filters = (settings[name] for name in ("temperature", "top_k", "top_p"))
+        filters = settings["temperature"], settings["top_k"], settings["top_p"]
         search = Search(
             beams=beams,
             patience=settings["beam_patience"],

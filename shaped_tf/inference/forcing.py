@@ -5,7 +5,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from shaped_tf.data import pipeline
-from shaped_tf.decoding.rulebook import Rulebook
+from shaped_tf.decoding.token_table import TokenTable
 from shaped_tf.judging import signals
 from shaped_tf.judging.signals import Signals
 from shaped_tf.models.prediction import Routes
@@ -28,7 +28,7 @@ class Forced(NamedTuple):
 
 def force(
     model: Shaped,
-    rulebook: Rulebook,
+    table: TokenTable,
     encoded: Encoded,
     mixture: tf.Tensor,
     ids: tf.Tensor,
@@ -44,18 +44,19 @@ def force(
     forced = model.force(encoded, Routes.weighted(mixture), target)
     log_probs = forced["token_log_probs"]
 
-    # Once a word is begun, grounding finishes it, however badly the model would spell it.
-    ours, theirs, asked = (
-        tf.gather(rulebook.table.pieces, x) for x in (target, encoded.source, typed)
-    )
-    is_same = ours[:, :, None] == theirs[:, None]
-    goes_on = tf.pad(tf.reduce_any(is_same[:, 1:, 1:] & is_same[:, :-1, :-1], 2), [[0, 0], [1, 0]])
-    is_inside = ~tf.gather(rulebook.table.starts_word, target) & (
-        target // tokens.FORMS > tokens.END
-    )
-    is_given = (goes_on & is_inside) | tf.reduce_any(ours[:, :, None] == asked[:, None], axis=2)
+    is_given = _finishes_a_copy(target, encoded.source, table)
+    ours, asked = (tf.gather(table.pieces, each) for each in (target, typed))
+    is_given |= tf.reduce_any(ours[:, :, None] == asked[:, None], axis=2)
     return Forced(
         log_prob=tf.reduce_sum(log_probs, axis=1),
         attention=tf.where(ids[..., None] == tokens.PAD, 0.0, forced["attention"][:, :-1]),
         signals=signals.of_writer(log_probs, target, is_given),
     )
+
+
+def _finishes_a_copy(target: tf.Tensor, source: tf.Tensor, table: TokenTable) -> tf.Tensor:
+    """Marks the tokens that go on with a word of the text, which grounding would write anyway."""
+    ours, theirs = (tf.gather(table.pieces, ids[:, :-1]) for ids in (target, source))
+    follows = (ours[:, :, None] == theirs[:, None]) & (target[:, 1:, None] == source[:, None, 1:])
+    is_inside = ~tf.gather(table.starts_word, target) & (target // tokens.FORMS > tokens.END)
+    return tf.pad(tf.reduce_any(follows, axis=2), [[0, 0], [1, 0]]) & is_inside

@@ -17,7 +17,7 @@ from shaped_tf.decoding.rulebook import Rulebook, Texts
 from shaped_tf.inference import forcing, house_style, mixing
 from shaped_tf.inference.house_style import RowRules
 from shaped_tf.inference.request import PENALTIES, REQUEST, SCALAR, STRINGS, TOKENS, WEIGHTS
-from shaped_tf.inference.stepper import ModelStepper, Styling
+from shaped_tf.inference.stepper import Contrast, ModelStepper
 from shaped_tf.judging import confidence, signals
 from shaped_tf.judging.signals import Signals
 from shaped_tf.judging.unsupported import Evidence
@@ -191,20 +191,18 @@ class Inference(tf.Module):
             has_style & (settings["samples"] == 0), settings["style_strength"] - 1, 0.0
         )
         rivals = mixing.rivals(batch.encoded, model.config)
-        styling = Styling(
-            batch.mixture, tf.where(power[:, None] == 0, batch.mixture, rivals), power
-        )
+        rivals = tf.where(power[:, None] == 0, batch.mixture, rivals)
 
         def stepper(rows: tf.Tensor, plan: tf.Tensor) -> ModelStepper:
-            own = Styling(*(tf.gather(by_row, rows) for by_row in styling))
-            return ModelStepper(
-                model, batch.encoded.take(rows), own, plan, rulebook.table.is_telling
-            )
+            own_rivals, own_power = tf.gather(rivals, rows), tf.gather(power, rows)
+            contrast = Contrast(own_rivals, own_power, rulebook.table.is_telling)
+            encoded, mixture = batch.encoded.take(rows), tf.gather(batch.mixture, rows)
+            return ModelStepper(model, encoded, mixture, plan, contrast)
 
         def judge(ids: tf.Tensor, written: tf.Tensor, rows: tf.Tensor) -> Verdicts:
             forced = self._force(batch, ids, rows, controls.phrasing.label)
             found, unsupported = self._compare(texts.read, texts.offered.entries, written, rows)
-            found |= forced.signals | self._strangeness(batch, rows)
+            found |= forced.signals | self._of_text(batch, rows)
             return Verdicts(forced.log_prob, *self._judge(found), unsupported)
 
         words = [trained.card.data.target_words.get(s, _USUAL_WORDS) for s in model.config.styles]
@@ -292,7 +290,7 @@ class Inference(tf.Module):
     ) -> forcing.Forced:
         typed = ids[:, :0] if typed is None else tf.gather(typed, rows)
         own = batch.encoded.take(rows), tf.gather(batch.mixture, rows)
-        return forcing.force(self._trained().model, self._rulebook(), *own, ids, typed)
+        return forcing.force(self._trained().model, self._rulebook().table, *own, ids, typed)
 
     def _examine(
         self, batch: _Batch, headlines: tf.Tensor, rows: tf.Tensor, typed: tf.Tensor
@@ -308,12 +306,11 @@ class Inference(tf.Module):
         forced = self._force(batch, ids, rows, self._tokenize(typed))
         offered = self._offered(read, batch.mixture, typed)
         found, unsupported = self._compare(read, offered, headlines, rows)
-        return found | forced.signals | self._strangeness(batch, rows), unsupported
+        return found | forced.signals | self._of_text(batch, rows), unsupported
 
-    def _strangeness(self, batch: _Batch, rows: tf.Tensor) -> Signals:
-        return signals.of_text(
-            *(tf.gather(batch.seen[n], rows) for n in ("strangeness", "unfamiliar"))
-        )
+    def _of_text(self, batch: _Batch, rows: tf.Tensor) -> Signals:
+        flags = [tf.gather(batch.seen[name], rows) for name in ("unfamiliar", "other_subject")]
+        return signals.of_text(flags[0], flags[1], self._trained().model.shared.pretrained)
 
     def _judge(self, found: Signals) -> tuple[tf.Tensor, tf.Tensor]:
         trained = self._trained()

@@ -27,7 +27,8 @@ UNJUDGED: GenerateKeywords = {"candidates": 1, "min_confidence": 0}
 """The options that show what the writer does by itself, with no help from the judge."""
 
 BATCH_SIZE = batching.BATCH_SIZE
-_GRU_HYPOTHESES, _PRETRAINED_HYPOTHESES = 384, 96
+_GRU_BATCH, _PRETRAINED_BATCH = (384, BATCH_SIZE), (96, 12)
+"""The most hypotheses and the most leads in a batch. A pretrained model's take far more memory."""
 logger = logging.getLogger(__name__)
 
 
@@ -273,11 +274,12 @@ class Headliner:
 
     def _batch_size(self, options: DecodeOptions) -> int:
         """Gives as many leads as have the hypotheses that the kind of model runs best with."""
-        hypotheses = _PRETRAINED_HYPOTHESES if self.model_card.config.backbone else _GRU_HYPOTHESES
+        is_pretrained = self.model_card.config.backbone
+        hypotheses, most = _PRETRAINED_BATCH if is_pretrained else _GRU_BATCH
         each = options.n_best if options.sample else options.beam_size
         if options.grounded and options.candidates > 1 and not options.sample:
-            each *= options.candidates * 3 / 4
-        return int(np.clip(hypotheses / each, 1, BATCH_SIZE))
+            each = each * options.candidates * 3 // 4
+        return int(np.clip(hypotheses / each, 1, most))
 
     def _warn_of_language(self, texts: list[str], results: list[Result]) -> None:
         foreign = [text for text, result in zip(texts, results, strict=True) if result.unfamiliar]

@@ -30,8 +30,8 @@ class _OldExport:
         self.read = getattr(functions, "read", lambda text: {"whole": text})
         self.read_headline = getattr(functions, "read_headline", lambda headline: headline)
 
-    def search(self, text: tf.Tensor, *arguments: Any) -> Tensors:
-        *arguments, settings = arguments
+    def search(self, text: tf.Tensor, *others: Any) -> Tensors:
+        *arguments, settings = others
         find = self._functions.sample if settings["samples"] else self._functions.search
         known = find.input_signature[-1]
         _refuse_rules(settings["rules"])
@@ -104,7 +104,7 @@ def _judge(text: tf.Tensor, headlines: tf.Tensor, log_prob: tf.Tensor) -> Tensor
     target = tf.sequence_mask(count, dtype=tf.int32)
     each = tf.reshape(log_prob, [-1, 1]) / tf.cast(count[:, None], tf.float32)
     found |= signals.of_writer(each * tf.cast(target, tf.float32), target, target == 0)
-    found |= signals.of_text(tf.zeros_like(found["words"]), count < 0)
+    found |= signals.of_text(count < 0, count < 0, pretrained=False)
     return {
         "confidence": tf.reshape(confidence.judge(found, False, 0.0)[0], shape),
         "unsupported": signals.as_lists(tf.reshape(unsupported, shape)),

@@ -13,52 +13,56 @@ from shaped_tf.models.stepwise import State, Stepwise
 from shaped_tf.text import tokens
 
 
-class Styling(NamedTuple):
-    """The styles of some lanes.
+class Contrast(NamedTuple):
+    """How to strengthen the styles of some lanes.
 
     Attributes:
-        mixture: `[lanes, styles]` weights.
-        rivals: Those of the mixture that it is contrasted with.
+        rivals: `[lanes, styles]`, the mixture that each is contrasted with.
         power: `[lanes]`, the `style_strength` less 1.
+        is_telling: As in `TokenTable`.
     """
 
-    mixture: tf.Tensor
     rivals: tf.Tensor
     power: tf.Tensor
+    is_telling: tf.Tensor
 
 
 class ModelStepper:
-    """Decodes an encoded text in each lane.
+    """Decodes an encoded text in each lane, with `[lanes, styles]` mixture weights.
 
     Args:
         plan: `[lanes]`, the characters that the model is told that it has, or 0.
-        is_telling: As in `TokenTable`.
     """
 
     def __init__(
         self,
         model: Shaped,
         encoded: Encoded,
-        styling: Styling,
-        plan: tf.Tensor,
-        is_telling: tf.Tensor,
+        mixture: tf.Tensor,
+        plan: tf.Tensor | None = None,
+        contrast: Contrast | None = None,
     ) -> None:
-        self._stepwise = Stepwise(
-            model, encoded, Routes.contrasted(styling.mixture, styling.rivals)
+        routes = (
+            Routes.contrasted(mixture, contrast.rivals) if contrast else Routes.weighted(mixture)
         )
-        self._power, self._plan, self._is_telling = styling.power, plan, is_telling
+        self._stepwise = Stepwise(model, encoded, routes)
+        self._plan, self._contrast = plan, contrast
 
     def start(self, beams: tf.Tensor) -> State:
         return self._stepwise.start(beams, self._plan)
 
     def step_for(self, lanes: tf.Tensor, beams: tf.Tensor) -> SearchStep:
         advance, routes = self._stepwise.step_for(lanes, beams)
-        power = tf.gather(self._power, lanes)
-        is_strengthened = tf.reduce_any(power != 0)
+        contrast = self._contrast
+        if contrast:
+            power = tf.gather(contrast.power, lanes)
+            applies = tf.reduce_any(power != 0)
 
         def step(last: tf.Tensor, parents: tf.Tensor, state: State) -> tuple[Distribution, State]:
             found, state = advance(last, _gather(state, parents, routes.spread(parents), 1))
-            return _Strengthened(found, power, is_strengthened, self._is_telling), state
+            if contrast:
+                return _Strengthened(found, power, applies, contrast.is_telling), state
+            return found, state
 
         return step
 

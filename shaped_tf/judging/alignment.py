@@ -37,6 +37,7 @@ class _Words(NamedTuple):
 
     @classmethod
     def of(cls, texts: tf.Tensor) -> "_Words":
+        texts = tf.strings.regex_replace(texts, "not including", "excluding")  # It denies nothing.
         spaced = tf.strings.regex_replace(texts, f"[{scripts.UNSPACED}]", r" \0 ")
         words = Units.split(values.plain_quotes(spaced) + f" {_END}").replaced(_END, "")
         outline = Outline.of(words.strings)

@@ -14,6 +14,7 @@ from shaped_tf.judging import confidence
 _PRIOR_WEIGHT = 1.0
 """The precision of a normal prior. A few headlines cannot move the calibration far."""
 _MOST = 6.0
+_NEAR = 0.8
 _SURE = 1e-4
 
 
@@ -34,8 +35,14 @@ def from_verdicts(confidences: Sequence[float], publishable: Sequence[float] | n
     return round(float(optimize.brentq(slope, -_MOST, _MOST)), 3)
 
 
-def from_titles(confidences: Sequence[float], rouge_l: np.ndarray, pretrained: bool) -> float:
+def from_titles(confidences: Sequence[float], rouge_l: np.ndarray) -> float:
     """Does the same from each one's ROUGE-L, up to 100, against a title that its text supports."""
-    weights = confidence.weights(pretrained)["like_title"]
-    odds = weights["log_odds"] * log_odds(confidences) + weights["rouge"] * rouge_l / 100
-    return from_verdicts(confidences, special.expit(odds + weights[confidence.BIAS]))
+    weights, figures = confidence.weights()["like_title"], likeness(rouge_l / 100)
+    figures |= {"log_odds": log_odds(confidences), confidence.BIAS: np.ones(len(rouge_l))}
+    odds = np.sum([weights[name] * values for name, values in figures.items()], axis=0)
+    return from_verdicts(confidences, special.expit(odds))
+
+
+def likeness(rouge_l: np.ndarray) -> dict[str, np.ndarray]:
+    """Gives the figures for a ROUGE-L from 0 to 1. Only a near match shows that little is wrong."""
+    return {"rouge": rouge_l, "near_match": np.maximum(rouge_l - _NEAR, 0)}

@@ -7,6 +7,7 @@ have their own.
 import functools
 import json
 import pathlib
+from typing import Any
 
 import tensorflow as tf
 
@@ -20,11 +21,11 @@ KINDS = {False: "gru", True: "pretrained"}
 OUTCOMES = {"publishable": "P", "sound": "PW"}
 """The labels that each model gives the probability of. A sound headline is not false or broken."""
 
-_MOST_LOG_ODDS = 15.0  # A confidence of 0 is kept for where there is nothing to judge.
-VETOES = ("new_facts", "lost_status", "unfamiliar")
-_VETOED_LOG_ODDS = -3.0
-"""An invented fact, a lost retraction or another language is too rare in verdicts to be weighed, so
-each caps the log-odds, however well the model's other headlines fare."""
+_LEAST_LOG_ODDS = -40.0  # A confidence of 0 is kept for where there is nothing to judge.
+VETOES = ("new_facts", "lost_status", "unlike_training")
+_VETO = 3.0
+"""An invented fact, a lost retraction or a text unlike any in training is too rare in verdicts to
+be weighed. Each puts the log-odds at least this far below 0, however well the model fares."""
 
 
 def judge(signals: Signals, pretrained: bool, calibration: float) -> tuple[tf.Tensor, tf.Tensor]:
@@ -34,11 +35,11 @@ def judge(signals: Signals, pretrained: bool, calibration: float) -> tuple[tf.Te
         calibration: What is added to the model's log-odds of being publishable and sound.
     """
     is_vetoed = tf.add_n([signals[name] for name in VETOES]) > 0
-    most = tf.where(is_vetoed, _VETOED_LOG_ODDS, _MOST_LOG_ODDS)
 
     def probability(outcome: str) -> tf.Tensor:
-        odds = _log_odds(signals, weights(pretrained)[outcome]) + calibration
-        return tf.sigmoid(tf.maximum(tf.minimum(odds, most), -_MOST_LOG_ODDS))
+        odds = _log_odds(signals, weights()[KINDS[pretrained]][outcome]) + calibration
+        odds = tf.where(is_vetoed, tf.minimum(odds, 0.0) - _VETO, odds)
+        return tf.sigmoid(tf.maximum(odds, _LEAST_LOG_ODDS))
 
     confidence = probability("publishable") * signals["is_judged"]
     return confidence, 1 - tf.maximum(probability("sound"), confidence)
@@ -51,6 +52,6 @@ def _log_odds(signals: Signals, own: dict[str, float]) -> tf.Tensor:
 
 
 @functools.cache
-def weights(pretrained: bool) -> dict[str, dict[str, float]]:
-    """Reads each logistic model's weights by the names of its signals, for one kind of writer."""
-    return json.loads(WEIGHTS.read_text(encoding="utf-8"))[KINDS[pretrained]]
+def weights() -> dict[str, Any]:
+    """Reads the weights by the names of their signals: each kind's, and `calibration`'s."""
+    return json.loads(WEIGHTS.read_text(encoding="utf-8"))

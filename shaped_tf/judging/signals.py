@@ -15,7 +15,6 @@ Signals = dict[str, tf.Tensor]
 _LONGEST_HEADLINE = 1024  # Bytes.
 _MOST_SURPRISE, _MOST_MEAN_SURPRISE = 10.0, 3.0
 _MANY_WORDS, _MOST_WORDS = 20, 40
-_USUAL_STRANGENESS = 0.3  # About nine in ten of a corpus's own texts are below it.
 _VERBS = (*english.AUXILIARIES, *english.PAST_TENSES, *english.PARTICIPLES, "to", "say")
 _PATTERNS = {
     "verb": rf"(?i).* (?:{any_of(_VERBS)}|[a-z]{{2,}}(?:[^su']s|ed|ing))\b.*",
@@ -29,14 +28,19 @@ _OPINION = r"(?i).*\b(?:should|must)\b.*"
 _SPEAKER = rf"{english.REPORTS_SPEECH}|.*:.*"
 _PAIRED = r"\([^()]*\)|(?:^| )'[^ ].*?'|\pL'"
 _HALF_A_PAIR = r"(?:.*[()]|(?:.* )?'\pL).*"
-_STATUS = (
-    r"\W*(?:DISPUTED|REJECT(?:ED)?|WITHDRAWN|RETRACTED)\b.*"
-    r"|(?i:\W*(?:disputed|rejected|withdrawn|retracted)(?: reason)? ?[:*\]].*"
-    r"|.*\b(?:not|no longer) (?:considered )?(?:an? )?(?:vulnerab|affected|exploitable|security).*"
-    r"|.*\b(?:vendor|supplier|maintainers?|third part\w+) (?:has |have )?disputes?d?\b.*)"
+_WITHDRAWN = (
+    r"\W*(?:REJECT(?:ED)?|WITHDRAWN|RETRACTED)\b.*"
+    r"|(?i:\W*(?:rejected|withdrawn|retracted)(?: reason)? ?[:*\]].*)"
 )
-"""A record that takes back what it reports."""
-_KEEPS_STATUS = r"(?i).*\b(?:disput|reject|withdr|retract|not\b|no\b|unaffected|den[iy]).*"
+"""A record that has been taken back, and so has nothing to title."""
+_DISPUTED = (
+    r"\W*DISPUTED\b.*|(?i:\W*disputed ?[:*\]].*"
+    r"|(?:[^.]|\.\S)*\b(?:is|are) not (?:vulnerable|affected|exploitable)\b.*"
+    r"|.*\bnot (?:considered )?a (?:vulnerability|security (?:issue|vulnerability|flaw|bug)).*"
+    r"|.*\b(?:vendor|supplier|maintainers?|third part\w+) (?:has |have )?dispute[sd]?\b.*)"
+)
+"""One that denies or disputes the flaw that it describes."""
+_KEEPS_DOUBT = r"(?i).*\b(?:disput|not\b|no\b|unaffected|den[iy]).*"
 
 
 def of_words(
@@ -76,8 +80,10 @@ def _of_form(texts: tf.Tensor, headlines: tf.Tensor, rows: tf.Tensor) -> Signals
     is_reported = tf.gather(matches(texts, english.REPORTS_SPEECH), rows)
     is_opinion = matches(headlines, _OPINION) | flags["quotation"]
     flags["unattributed"] = is_reported & is_opinion & ~matches(headlines, _SPEAKER)
-    has_status = tf.gather(matches(texts, _STATUS), rows)
-    flags["lost_status"] = has_status & ~matches(headlines, _KEEPS_STATUS)
+    is_withdrawn, is_disputed = (
+        tf.gather(matches(texts, p), rows) for p in (_WITHDRAWN, _DISPUTED)
+    )
+    flags["lost_status"] = is_withdrawn | (is_disputed & ~matches(headlines, _KEEPS_DOUBT))
     return {name: tf.cast(flag, tf.float32) for name, flag in flags.items()}
 
 
@@ -101,12 +107,12 @@ def of_writer(log_probs: tf.Tensor, target: tf.Tensor, is_given: tf.Tensor) -> S
     }
 
 
-def of_text(strangeness: tf.Tensor, unfamiliar: tf.Tensor) -> Signals:
-    """Says how unlike the training texts each headline's text is, from what `Reader.read` gives."""
-    return {
-        "off_topic": tf.clip_by_value(strangeness - _USUAL_STRANGENESS, 0, 1),
-        "unfamiliar": tf.cast(unfamiliar, tf.float32),
-    }
+def of_text(unfamiliar: tf.Tensor, other_subject: tf.Tensor, pretrained: bool) -> Signals:
+    """Says whether each headline's text is unlike any that the model learned from.
+
+    A pretrained model has read of every subject, so only another language is new to it.
+    """
+    return {"unlike_training": tf.cast(unfamiliar | (other_subject & (not pretrained)), tf.float32)}
 
 
 def _lines(units: Units, count: tf.Tensor) -> tf.Tensor:

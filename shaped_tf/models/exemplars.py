@@ -17,7 +17,7 @@ from shaped_tf.models.shaped import Shaped
 FILE = "exemplars.npz"
 _MOST_VALUES = 2**23
 _MOST_READ = 2**18
-_BATCH = 128
+_BATCH, _PRETRAINED_BATCH = 128, 16
 
 
 class Exemplars(NamedTuple):
@@ -42,9 +42,9 @@ class Exemplars(NamedTuple):
             if not wanted.any():
                 break
         leads.sort(key=lambda lead: len(lead[0]))
-        features = []
-        for start in range(0, len(leads), _BATCH):
-            ids = tf.ragged.stack([ids for ids, _ in leads[start : start + _BATCH]]).to_tensor()
+        features, size = [], _PRETRAINED_BATCH if model.shared.pretrained else _BATCH
+        for start in range(0, len(leads), size):
+            ids = tf.ragged.stack([ids for ids, _ in leads[start : start + size]]).to_tensor()
             source = pipeline.pack_source(ids, model.config.max_source_length)
             memory = model.encode(source).classified
             features.append(model.classifier.features(memory, pipeline.lengths(source)))

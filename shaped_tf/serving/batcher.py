@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shaped_tf.serving import memory
+from shaped_tf.common import memory
 from shaped_tf.serving.protocol import Arrays, Request, RequestError
 
 Run = Callable[[str, Arrays], Arrays]

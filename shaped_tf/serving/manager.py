@@ -4,11 +4,10 @@ import gc
 import logging
 from typing import Any
 
-from shaped_tf.common import storage
+from shaped_tf.common import memory, storage
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.common.urls import gfile
 from shaped_tf.inference import versions
-from shaped_tf.serving import memory
 from shaped_tf.serving.model_config import Policy
 from shaped_tf.serving.servable import Servable
 

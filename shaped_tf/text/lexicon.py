@@ -123,8 +123,9 @@ def _entries(*groups: tuple[Units, tf.Tensor | int]) -> tuple[tf.Tensor, tf.Tens
     units = Units.joined(*(units for units, _ in groups))
     kinds = tf.concat([tf.zeros_like(units.rows) + kind for units, kind in groups], axis=0)
     found, tags = Keys.of(units.strings), keys.offset(units.rows) + kinds
-    begun = tags - kinds % keys.KINDS + BEGUN
-    return found.whole + tags, found.beginnings + tf.gather(begun, found.owners)
+    begun = found.beginnings + tf.gather(tags - kinds % keys.KINDS + BEGUN, found.owners)
+    leads_somewhere = tf.where(tf.gather(kinds, found.owners) != FRAGMENT)[:, 0]
+    return found.whole + tags, tf.gather(begun, leads_somewhere)
 
 
 def _closed(excerpts: Units) -> tf.Tensor:

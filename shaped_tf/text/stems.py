@@ -8,7 +8,8 @@ from shaped_tf.text import english, scripts, values
 from shaped_tf.text.values import Units
 
 _LETTERS = 5
-_ENDING = r"^(\pL{3,}?)(?:ed|ing|es|e|s|ies|ied|y)$"
+_ENDING = r"^(\pL{3,}?)(?:ed|ing|es|e|s)$"
+_ENDING_OF_Y = r"^(\pL{2,})ie[sd]$"
 _DOUBLED = "(?:(b)b|(g)g|(m)m|(n)n|(p)p|(t)t)$"
 _FILLER = english.any_of(english.FUNCTION)
 
@@ -30,17 +31,22 @@ def uninflected(words: tf.Tensor) -> tf.Tensor:
     found = tf.where(tf.gather(words, irregular) == list(english.PAST_TENSES))[:, 1]
     presents = tf.gather(list(english.PAST_TENSES.values()), found)
     words = tf.tensor_scatter_nd_update(words, irregular, presents)
+    words = tf.strings.regex_replace(words, _ENDING_OF_Y, r"\1y")
     words = tf.strings.regex_replace(words, _ENDING, r"\1")
     return tf.strings.regex_replace(words, _DOUBLED, r"\1\2\3\4\5\6")
 
 
-def stems(words: tf.Tensor) -> tf.Tensor:
-    """Gives folded words an int64 above 0 that related words share, in any language.
+def roots(words: tf.Tensor) -> tf.Tensor:
+    """Gives folded words the form that related words share, in any language.
 
     It tells where a word comes from. It is too loose to tell that two words mean the same.
     """
-    cut = tf.strings.regex_replace(uninflected(words), rf"^(\pL{{{_LETTERS}}})\pL+$", r"\1")
-    return tf.strings.to_hash_bucket_fast(cut, 2**58) + 1
+    return tf.strings.regex_replace(uninflected(words), rf"^(\pL{{{_LETTERS}}})\pL+$", r"\1")
+
+
+def stems(words: tf.Tensor) -> tf.Tensor:
+    """Gives the `roots` of words as int64 above 0."""
+    return tf.strings.to_hash_bucket_fast(roots(words), 2**58) + 1
 
 
 def by_row(flat: tf.Tensor, rows: tf.Tensor, count: tf.Tensor) -> tf.Tensor:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from shaped_tf.text import abbreviations, case_counts, english, inflection, stems, values
+from shaped_tf.text import abbreviations, case_counts, english, inflection, values
 
 _FIXED_SHARE = 0.3
 _FIXED_COUNT = 5
@@ -16,7 +16,10 @@ _COMMON_COUNT = 30
 _MUCH_RARER = 0.3
 _ORDINARY_SHARE = 0.3
 _NAME_SHARE = 0.1
+_NEARLY_ALWAYS = 0.9
 _MOST_ORDINARY = 30_000
+_STEM = 6
+"""Letters. Edits to an older model are found by learning its wording again, so this must stay."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -82,7 +85,14 @@ def claims(
     titles = {word for _, headline, _ in pairs for word in _words(headline)}
     mixed = {word.lower() for word in titles if re.search("[a-z][A-Z]", word)}
 
+    def shortens_a_word(word: str) -> bool:
+        """Tells whether it mostly stands for a longer one of the text, as "Sen." does."""
+        texts = [text.lower() for text, title, _ in pairs if word in _words(title.lower())]
+        return sum(f" {word}" in f" {text}" for text in texts) > _NEARLY_ALWAYS * len(texts)
+
     def is_name(word: str) -> bool:
+        if shortens_a_word(word):
+            return False
         if lower[word] + capital[word] < _FIXED_COUNT:
             return word in mixed
         return lower[word] < _NAME_SHARE * capital[word]
@@ -103,31 +113,28 @@ def fixed(
     It must add them whatever the text is about. A word that it adds to only some kinds of text, as
     "Authenticated" is, claims something.
     """
-    written = [{w.lower() for w in _words(title) if re.search(r"\w", w)} for _, title, _ in pairs]
-    distinct = sorted(set().union(*written))
-    stem = {word: own[0] for word, own in zip(distinct, stems.listed(distinct), strict=True) if own}
     by_style: dict[str, list[_Pair]] = collections.defaultdict(list)
-    in_texts = map(set, stems.listed([text for text, _, _ in pairs]))
-    for (_, _, style), words, in_text in zip(pairs, written, in_texts, strict=True):
-        added = {word for word in words if word in stem and stem[word] not in in_text}
-        by_style[style].append(_Pair(in_text, added))
-    return {style: _fixed_words(own, stem, least_share) for style, own in by_style.items()}
+    for text, headline, style in pairs:
+        stems = {word[:_STEM] for word in re.findall(r"\w+", text.lower())}
+        written = {word.lower() for word in _words(headline) if re.search(r"\w", word)}
+        by_style[style].append(_Pair(stems, {w for w in written if _stem(w) not in stems}))
+    return {style: _fixed_words(own, least_share) for style, own in by_style.items()}
 
 
 class _Pair(NamedTuple):
-    text_stems: set[int]
+    text_stems: set[str]
     added: set[str]
 
 
-def _fixed_words(pairs: list[_Pair], stem: Mapping[str, int], least_share: float) -> list[str]:
-    holding = collections.Counter(each for pair in pairs for each in pair.text_stems)
+def _fixed_words(pairs: list[_Pair], least_share: float) -> list[str]:
+    holding = collections.Counter(stem for pair in pairs for stem in pair.text_stems)
     added = collections.Counter(word for pair in pairs for word in pair.added)
     return [
         word
         for word, count in sorted(added.items())
-        if count >= max(least_share * (len(pairs) - holding[stem[word]]), _FIXED_COUNT)
+        if count >= max(least_share * (len(pairs) - holding[_stem(word)]), _FIXED_COUNT)
         and word not in (*english.NUMBERS, *english.FUNCTION)
-        and _is_regardless(word, [pair for pair in pairs if stem[word] not in pair.text_stems])
+        and _is_regardless(word, [pair for pair in pairs if _stem(word) not in pair.text_stems])
     ]
 
 
@@ -173,3 +180,8 @@ def _words(text: str) -> list[str]:
 def _core(word: str) -> str:
     plain = re.sub(values.QUOTE_MARKS, values.QUOTE, word)
     return re.sub(values.EDGES, "", plain).lstrip(values.QUOTE)
+
+
+@functools.lru_cache(maxsize=2**16)
+def _stem(word: str) -> str:
+    return re.findall(r"\w+", word)[0][:_STEM]

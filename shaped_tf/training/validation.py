@@ -10,6 +10,7 @@ from collections.abc import Collection, Mapping
 import numpy as np
 import tensorflow as tf
 
+from shaped_tf.common import memory
 from shaped_tf.common.iterables import batched
 from shaped_tf.common.storage import Arrays
 from shaped_tf.data import pipeline, samples
@@ -30,6 +31,7 @@ from shaped_tf.text.wording import Wording
 Written = list[tuple[Record, str]]
 
 _CHUNK = 256
+_BATCH, _PRETRAINED_BATCH = 64, 16
 _COMPARABLE = 0.7
 """A title that has less support in its text tells nothing of a headline that differs from it."""
 _TRACING_SECONDS = 6.0
@@ -80,10 +82,9 @@ class Validator:
         rounded = card.training.get("precision") == "mixed_bfloat16"
         self.model = building.build(config, rounded=rounded)
         # The pairs have been read already, and their headlines are judged with no calibration.
-        reading = Reading(language=data.reading().language)
         uncalibrated = dataclasses.replace(card, calibration=None, rules=None)
         trained = directory.Trained(
-            self.model, data.vocabulary, words, wording, reading, uncalibrated
+            self.model, data.vocabulary, words, wording, Reading(), uncalibrated
         )
         self._fixed = wording.fixed if wording else {}
         self._card, self._inference = uncalibrated, Inference(trained, rounded=rounded)
@@ -94,7 +95,8 @@ class Validator:
         )
         self._confidences: dict[tuple[str, str, str], float] = {}
         self._is_traced, self._seconds_per_lead = False, 0.0
-        shape = pipeline.BatchShape(64, config.max_source_length, config.max_target_length)
+        rows = _PRETRAINED_BATCH if config.backbone else _BATCH
+        shape = pipeline.BatchShape(rows, config.max_source_length, config.max_target_length)
         try:
             self._batches = list(pipeline.validation_batches(data, shape, pairs, selection))
             if not self._batches:
@@ -111,6 +113,7 @@ class Validator:
 
     def run(self, deadline: float) -> Validation:
         """Gives the losses, and ROUGE on as many pairs as there is time to decode."""
+        memory.release()
         styles = self.model.config.styles
         rows = collections.defaultdict(list)
         for batch in self._batches:
@@ -118,7 +121,9 @@ class Validator:
                 rows[name].append(values.numpy())
         figures = {name: np.concatenate(parts) for name, parts in rows.items()}
 
+        memory.release()  # Training, scoring and search cannot reuse what the others free.
         written = self.write(self.model.config.styles, {}, deadline)
+        memory.release()
         scores = rouge([headline for _, headline in written], [r.target for r, _ in written])
 
         def summary(wanted: list[str]) -> dict[str, float]:
@@ -170,4 +175,4 @@ class Validator:
         confidences = np.array([self._confidences[r.source, r.style, h] for r, h in written])
         is_used = (support.numpy() >= _COMPARABLE) & (confidences > 0)
         rouge_l = rouge(headlines, titles)[is_used, 2]
-        return calibration.from_titles(confidences[is_used], rouge_l, self.model.shared.pretrained)
+        return calibration.from_titles(confidences[is_used], rouge_l)

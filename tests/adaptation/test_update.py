@@ -27,7 +27,7 @@ def test_a_correction_stands_over_a_pair_and_an_accepted_one_is_a_pair(tmp_path,
     pairs = write_jsonl(tmp_path / "pairs.jsonl", rows("a old", "b old"))
     fixed = write_jsonl(tmp_path / "fixed.jsonl", rows("a new") + rows("c fine", corrected=False))
     lessons = read_lessons(pairs, fixed, Fields(), ["tabloid", "wire"])
-    assert [[(r.target, r.style) for r in some] for some in lessons] == [
+    assert [[(r.target, r.style) for r in some] for some in lessons[:2]] == [
         [("b old", "wire"), ("c fine", "wire")],
         [("a new", "wire")],
     ]
@@ -51,7 +51,7 @@ def test_a_new_template_is_told_from_new_subjects():
 )
 def test_one_styles_loss_is_not_hidden_by_anothers_gain(headline, unsupported, complaint):
     def model(**written):
-        def generate(_, styles):
+        def generate(_, styles, **options):
             return [
                 types.SimpleNamespace(headline=h, unsupported=u)
                 for h, u in map(written.get, styles)

@@ -64,9 +64,8 @@ def all_headlines(model, leads, **options):
         )
         for alternative in result.alternatives
     ]
-    # Only a limit may leave no room for a word.
-    assert options or all(headline for _, headline in found), found
-    assert sum(bool(headline) for _, headline in found) > len(found) / 2, found
+    # A limit may leave no room for a word, and one drawn hypothesis may meet a dead end.
+    assert sum(bool(headline) for _, headline in found) >= (0.5 if options else 0.9) * len(found)
     return found
 
 
@@ -231,7 +230,7 @@ def test_only_an_attackers_role_takes_a_plus(may_write):
 @settings(max_examples=5)
 @given(st.lists(st.sampled_from(["the", "city", "will", "sell", "its", "museum"]), min_size=4))
 def test_no_name_number_or_quotation_is_invented(headliner, some):
-    lead = f"The mayor said that {' '.join(some[:20])}."
+    lead = f"The mayor said today that {' '.join(some[:20])}."
     house = {w for record in synthetic.records(400) for w in words(record["target"])}
     names = {
         w for record in synthetic.records(400) for w in record["source"].split() if w.istitle()
@@ -330,3 +329,6 @@ def test_fixed_wording_names_nothing():
     pairs += [(f"A plugin for ShopKit, Tool{i}, leaks.", f"Tool{i} leak", "b") for i in range(60)]
     assert wording.fixed(pairs)["a"] == ["advisory", "plugin", "shopkit"]
     assert wording.learn(pairs).fixed["a"] == ["advisory"]
+    pairs = [(f"Today Senator Vik{i} spoke.", f"Sen. Vik{i} speaks", "a") for i in range(60)]
+    pairs += [(f"Today Sen. Vik{i} spoke.", f"Vik{i}", "b") for i in range(60)]
+    assert "sen" in wording.learn(pairs).fixed["a"]

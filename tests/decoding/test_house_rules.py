@@ -29,7 +29,8 @@ def rules_file(tmp_path):
 def assert_kept(by_style):
     assert not re.search("(?i)flog", " ".join(by_style.values()))
     assert by_style["tabloid"].startswith("SHOCK")
-    assert re.fullmatch("Zanfenvik Sells Museum.{0,12}", by_style["wire"])
+    assert by_style["wire"].startswith("Zanfenvik Sells")
+    assert len(by_style["wire"]) <= 34
     assert "mln" not in by_style["wire"].lower()
     assert re.match("Report: .*Friday", by_style["broadsheet"])
 

@@ -45,35 +45,36 @@ def test_blends(headliner, lead, written):
             headliner.generate(lead, bad)
 
 
-def test_unlikely_styles_are_left_out_of_the_mixture_unless_asked_for(headliner, lead):
-    probs = headliner.classify(lead)
+def test_unlikely_styles_are_left_out_of_the_mixture_unless_asked_for(unfiltered, lead):
+    probs = unfiltered.classify(lead)
     exact, blend, likeliest, styled = (
-        headliner.generate(lead, style, min_style_weight=least).log_prob
+        unfiltered.generate(lead, style, min_style_weight=least).log_prob
         for style, least in [(None, 0), (probs, 1), (None, 1), (max(probs, key=probs.get), 0)]
     )
     assert exact == pytest.approx(blend, abs=1e-4)
     assert likeliest == pytest.approx(styled, abs=1e-5)
     assert likeliest != pytest.approx(exact, abs=1e-3)
     for least, expected in ((0, exact), (1, likeliest)):
-        headline = headliner.generate(lead, min_style_weight=least).headline
-        score = headliner.score(lead, headline, min_style_weight=least)
+        headline = unfiltered.generate(lead, min_style_weight=least).headline
+        score = unfiltered.score(lead, headline, min_style_weight=least)
         assert score == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.parametrize(
     "options", [{}, {"beam_size": 1}, {"sample": True, "temperature": 2}], ids=str
 )
-def test_a_headline_ignores_its_batch(headliner, records, options):
+def test_a_headline_ignores_its_batch(unfiltered, records, options):
     leads = [record["source"] for record in records[:9]] + ["", "Short."]
     styles = [[None, "wire", {"wire": 1, "tabloid": 2}][i % 3] for i in range(len(leads))]
-    alone = [headliner.generate(*pair, **options) for pair in zip(leads, styles, strict=True)]
+    alone = [unfiltered.generate(*pair, **options) for pair in zip(leads, styles, strict=True)]
     for size in (4, 32):
         assert headlines(
-            headliner.generate(leads, styles, batch_size=size, **options)
+            unfiltered.generate(leads, styles, batch_size=size, **options)
         ) == headlines(alone)
 
 
-def test_n_best_is_ranked_and_starts_with_the_single_best(headliner, records):
+def test_n_best_is_ranked_and_starts_with_the_single_best(unfiltered, records):
+    headliner = unfiltered
     leads = [record["source"] for record in records[:8]]
     for one, many in zip(
         headliner.generate(leads), headliner.generate(leads, n_best=4), strict=True
@@ -85,16 +86,18 @@ def test_n_best_is_ranked_and_starts_with_the_single_best(headliner, records):
 
 
 @pytest.mark.parametrize("style", [None, "wire", {"wire": 1, "tabloid": 1}], ids=str)
-def test_the_scorer_reproduces_the_decoder(headliner, style, lead):
-    result = headliner.generate(lead, style)
-    assert headliner.score(lead, result.headline, style) == pytest.approx(result.log_prob, abs=1e-3)
-    assert headliner.score(lead, "Museum a the", style) < result.log_prob - 5
+def test_the_scorer_reproduces_the_decoder(unfiltered, style, lead):
+    result = unfiltered.generate(lead, style)
+    assert unfiltered.score(lead, result.headline, style) == pytest.approx(
+        result.log_prob, abs=1e-3
+    )
+    assert unfiltered.score(lead, "Museum a the", style) < result.log_prob - 5
 
 
 @pytest.mark.parametrize("beam_size", [1, 4])
-def test_budget_and_prefix(headliner, beam_size, lead, written):
+def test_budget_and_prefix(unfiltered, beam_size, lead, written):
     def write(**options):
-        return headliner.generate(lead, "wire", beam_size=beam_size, **options).headline
+        return unfiltered.generate(lead, "wire", beam_size=beam_size, **options).headline
 
     assert write(max_chars=len(written["wire"])) == written["wire"]
     for chars in (12, 19, 30):
@@ -105,9 +108,9 @@ def test_budget_and_prefix(headliner, beam_size, lead, written):
     assert write(prefix="One two three", max_chars=8) == "One two"
 
 
-def test_seeded_sampling(headliner, lead):
+def test_seeded_sampling(unfiltered, lead):
     def draw(seed):
-        return headliner.generate(
+        return unfiltered.generate(
             lead, sample=True, temperature=2, n_best=5, seed=seed
         ).alternatives
 

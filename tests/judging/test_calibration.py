@@ -26,11 +26,8 @@ def test_a_few_verdicts_move_it_little_and_none_not_at_all():
     assert calibration.from_verdicts([], []) == 0
 
 
-@pytest.mark.parametrize("pretrained", [False, True])
-def test_headlines_like_the_houses_titles_raise_it_and_unlike_ones_lower_it(pretrained):
-    like, unlike = (
-        calibration.from_titles([0.5] * 100, np.full(100, r), pretrained) for r in (95, 10)
-    )
+def test_headlines_like_the_houses_titles_raise_it_and_unlike_ones_lower_it():
+    like, unlike = (calibration.from_titles([0.5] * 100, np.full(100, r)) for r in (95, 10))
     assert unlike < -0.3 < 0.3 < like
 
 

@@ -37,7 +37,8 @@ def test_a_verbatim_headline_is_trusted_more():
     assert copied > reworded
 
 
-def test_the_verifiers_choice_comes_first(headliner, lead, monkeypatch):
+def test_the_verifiers_choice_comes_first(unfiltered, lead, monkeypatch):
+    headliner = unfiltered
     first, *others = headliner.generate(lead, "wire", n_best=4).alternatives
     chosen = max(others, key=lambda other: other.confidence)
     monkeypatch.setattr(verifier, "load", lambda _: Preferring(chosen.headline))

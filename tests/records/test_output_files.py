@@ -72,10 +72,10 @@ def test_jsonl_is_what_standard_output_would_get(
 
 
 @pytest.mark.parametrize("suffix", [".xlsx", ".csv", ".tsv"])
-def test_text_is_never_a_formula(headliner, tmp_path, lead, suffix):
+def test_text_is_never_a_formula(unfiltered, tmp_path, lead, suffix):
     records = [{"source": lead, "=note": cell} for cell in [*FORMULAS, "#N/A"]]
     (path := tmp_path / "in.jsonl").write_text("\n".join(map(json.dumps, records)))
-    api.predict(headliner, path, output=(output := tmp_path / f"o{suffix}"), prefix="=2")
+    api.predict(unfiltered, path, output=(output := tmp_path / f"o{suffix}"), prefix="=2")
     guard = "" if suffix == ".xlsx" else "'"
     names, *rows = read(output)
     assert [names[1], *(row[1] for row in rows)] == [guard + c for c in ["=note", *FORMULAS]] + [
@@ -105,11 +105,11 @@ def test_a_workbook_keeps_its_sheets_types_and_look(headliner, tmp_path, lead, w
     assert (book["Notes"]["A1"].value, book.active["D4"].number_format) == ("Keep me", "0.00")
 
 
-def test_parquet_keeps_its_types(headliner, tmp_path, lead):
+def test_parquet_keeps_its_types(unfiltered, tmp_path, lead):
     own = {"text": [lead], "day": [DAY], "price": [decimal.Decimal("1.50")], "tags": [["a"]]}
     table = pyarrow.table({**own, "count": pyarrow.array([7], pyarrow.int8())})
     pyarrow.parquet.write_table(table, tmp_path / "in.parquet")
-    api.predict(headliner, tmp_path / "in.parquet", output=tmp_path / "out.parquet")
+    api.predict(unfiltered, tmp_path / "in.parquet", output=tmp_path / "out.parquet")
     back = pyarrow.parquet.read_table(tmp_path / "out.parquet")
     assert back.select(table.column_names) == pyarrow.parquet.read_table(tmp_path / "in.parquet")
     assert back.column_names[5:] == ["headline", "confidence", "unsupported"]

@@ -49,11 +49,11 @@ def test_a_card_keeps_every_key_and_names_its_damage(release, tmp_path):
     stored = json.loads((release / "added/model.json").read_text()) | {"owner": "The desk"}
     card = ModelCard.from_dict(stored, "model.json")
     assert (card.config.styles[-1], card.data.styles["wire"]) == ("gazette", 109)
-    added = {"grounded": True, "caution": 0, "min_confidence": 0}
+    added = {"grounded": True, "caution": 0, "min_confidence": None, "candidates": 4}
     added |= {"suggestions": 1, "include": [], "exclude": [], "style_strength": 1}
     config = stored["config"] | {"length_input": False, "style_adapters": False, "borrowing": {}}
     config |= {"classifier_input": "private", "cases": {}, "checkpoint": None, "rank": 0}
-    migrated = {"decoding": stored["decoding"] | added, "config": config, "format_version": 2}
+    migrated = {"decoding": stored["decoding"] | added, "config": config, "format_version": 3}
     migrated["training"] = stored["training"] | {"min_support": 0}
     assert card.to_dict() == stored | migrated
     del stored["config"]["styles"]

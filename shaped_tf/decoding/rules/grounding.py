@@ -35,7 +35,8 @@ class _Standings(NamedTuple):
     @classmethod
     def listed(cls) -> "_Standings":
         rows = []
-        for in_text, in_any, is_plain in itertools.product(range(KINDS), range(KINDS), (0, 1)):
+        kinds = range(KINDS)
+        for in_text, in_any, is_plain in itertools.product(kinds, kinds, (False, True)):
             is_own = in_text not in (lexicon.FRAGMENT, lexicon.BEGUN, ABSENT)
             is_ordinary = in_any == lexicon.ORDINARY or (is_plain and in_any != lexicon.NUMBER)
             is_whole = is_own or in_any == lexicon.FILLER

@@ -59,14 +59,9 @@ class Recognizer:
         self._runs, self._language = Table(language.runs, 0.0), language
         self._english = Table(_ENGLISH_WORDS, 0.0) if language.is_english else None
 
-    def strangeness(self, texts: tf.Tensor) -> tf.Tensor:
-        """Gives 0 for a usual one of clean `[batch]` texts, and over 1 where the runs are rare."""
-        _, usual, least = self._language
-        return (usual - self.familiarity(texts)) / max(usual - least, 1e-3)
-
-    def unfamiliar(self, texts: tf.Tensor, strangeness: tf.Tensor) -> tf.Tensor:
-        """Tells which texts are in another script or language."""
-        is_rare = strangeness > 1
+    def unfamiliar(self, texts: tf.Tensor) -> tf.Tensor:
+        """Tells which clean `[batch]` texts are in another script or language."""
+        is_rare = self.familiarity(texts) < self._language.least
         if self._english is None:
             return is_rare
         words = _words(texts)
@@ -75,7 +70,7 @@ class Recognizer:
         return is_rare & (function_words < tf.maximum(_ENGLISH_SHARE * count, 1.0))
 
     def familiarity(self, texts: tf.Tensor) -> tf.Tensor:
-        """Gives the mean that `strangeness` goes by."""
+        """Gives the mean that `unfamiliar` goes by."""
         runs, weights = _runs(texts)
         total, weight = (
             runs.tally(x, tf.size(texts)) for x in (weights * self._runs(runs.strings), weights)

@@ -1,7 +1,7 @@
 """How a model reads a raw text: what `prepare` decided and learned, and the graph that does it."""
 
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import tensorflow as tf
@@ -21,6 +21,7 @@ from shaped_tf.text.reading import (
 from shaped_tf.text.reading.capitals import Recaser
 from shaped_tf.text.reading.language import Language, Recognizer
 from shaped_tf.text.reading.ranking import FEATURES, Ranker, Ranking
+from shaped_tf.text.reading.subject import Detector, Subject, covers
 from shaped_tf.text.values import Units
 
 FILE = "reading.json"
@@ -45,6 +46,7 @@ class Reading:
         ranking: If there is one, the best sentences are kept.
         forms: A `Recaser`'s, if a text in capitals is recased.
         language: That of the training texts, if they were enough to tell.
+        subject: Theirs, likewise.
         style_field: The column that `prepare` was told holds the style.
     """
 
@@ -56,6 +58,7 @@ class Reading:
     ranking: Ranking | None = None
     forms: Mapping[str, str] = dataclasses.field(default_factory=dict)
     language: Language | None = None
+    subject: Subject | None = None
     style_field: str = ""
 
     @classmethod
@@ -75,6 +78,7 @@ class Reading:
                 ranking=stored["ranking"] and Ranking(**stored["ranking"]),
                 forms=dict(stored["forms"]),
                 language=stored["language"] and Language(**stored["language"]),
+                subject=Subject(**stored["subject"]) if stored.get("subject") else None,
             )
             if reading.ranking and len(reading.ranking.weights) != FEATURES:
                 raise ValueError(f"a ranking has {FEATURES} weights")
@@ -84,7 +88,7 @@ class Reading:
 
     def write(self, directory: storage.PathLike) -> None:
         """Stores it in a directory."""
-        learned = {"ranking": self.ranking, "language": self.language}
+        learned = {"ranking": self.ranking, "language": self.language, "subject": self.subject}
         stored = vars(self) | {name: part and part._asdict() for name, part in learned.items()}
         storage.write_json(storage.join(directory, FILE), {"format_version": _VERSION, **stored})
 
@@ -95,6 +99,12 @@ class Reading:
             "lead_sentences": self.lead_sentences,
             "ranks_sentences": self.ranking is not None,
         } | ({"style_field": self.style_field} if self.style_field else {})
+
+    def having_learned(self, texts: Sequence[str]) -> "Reading":
+        """Gives the same for a model that has learned from more texts, on whatever subject."""
+        if self.subject and not covers(self.subject, texts):
+            return dataclasses.replace(self, subject=None)
+        return self
 
     def keeping_wrapping(self) -> "Reading":
         """Gives the same for the paper's model, which reads its texts from their first word."""
@@ -124,6 +134,7 @@ class Reader:
         self._remove = boilerplate.Remover(reading.boilerplate) if reading.boilerplate else None
         self._recase = Recaser(reading.forms) if reading.forms else None
         self._rank = Ranker(reading.ranking) if reading.ranking else None
+        self._detector = Detector(reading.subject) if reading.subject else None
         self._recognizer = Recognizer(reading.language) if reading.language else None
 
     def headline(self, raw: tf.Tensor) -> tf.Tensor:
@@ -139,7 +150,7 @@ class Reader:
         Returns:
             `whole`, the clean text; `passage`, what the model is given of it; `cut`, whether some
             of it had no chance to be in that; `over_limit`, whether some is not even in `whole`;
-            `unfamiliar`, whether it is in another language; and its `strangeness`.
+            `unfamiliar`, whether it is in another language; and `other_subject`, likewise.
         """
         return self.read_lines(self.lines(raw))
 
@@ -152,12 +163,15 @@ class Reader:
         elif self._reading.lead_sentences:
             passage = sentences.first(whole, self._reading.lead_sentences)
             is_cut |= passage != whole
-        unfamiliar, strangeness = tf.zeros_like(is_cut), tf.zeros_like(is_cut, tf.float32)
-        if self._recognizer:
-            strangeness = self._recognizer.strangeness(passage)
-            unfamiliar = self._recognizer.unfamiliar(passage, strangeness)
-        seen = {"whole": whole, "passage": passage, "cut": is_cut, "unfamiliar": unfamiliar}
-        return {**seen, "over_limit": lines.is_cut, "strangeness": strangeness}
+        no = tf.zeros_like(is_cut)
+        return {
+            "whole": whole,
+            "passage": passage,
+            "cut": is_cut,
+            "over_limit": lines.is_cut,
+            "unfamiliar": self._recognizer.unfamiliar(passage) if self._recognizer else no,
+            "other_subject": self._detector.is_other(passage) if self._detector else no,
+        }
 
     def lines(self, raw: tf.Tensor) -> Lines:
         """Takes the markup out of raw texts."""
