@@ -3,13 +3,12 @@
 import os
 import re
 import runpy
-import signal
 import subprocess
 import sys
 
 import pytest
 
-from shaped_tf.training.cluster.launcher import loopback_cluster
+PAGES = ("README.md", "CHANGELOG.md", "corpora/README.md")
 
 
 def test_generated_files_are_current(root):
@@ -18,7 +17,7 @@ def test_generated_files_are_current(root):
 
 
 def test_links_and_the_source_files_that_are_named_exist(root):
-    for page in [root / "README.md", *root.glob("docs/*.md")]:
+    for page in [root / name for name in PAGES] + [*root.glob("docs/*.md")]:
         text = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
             target = page.parent / path if path else page
@@ -31,32 +30,30 @@ def test_links_and_the_source_files_that_are_named_exist(root):
             assert (root / path).exists() or (root / "shaped_tf" / path).exists(), path
 
 
+def test_the_readme_lists_every_page_and_every_figure_is_shown(root):
+    readme = (root / "README.md").read_text()
+    pages = list(root.glob("docs/*.md"))
+    assert [page.name for page in pages if f"(docs/{page.name})" not in readme] == []
+    text = readme + "".join(page.read_text() for page in pages)
+    figures = [*root.glob("docs/**/*.svg"), *root.glob("docs/**/*.png")]
+    assert [figure.name for figure in figures if f"{figure.name})" not in text] == []
+
+
 @pytest.mark.system
-def test_the_tutorial_runs_from_articles_to_a_served_headline(root, tmp_path, wait_for):
-    (address,) = loopback_cluster({"rest": 1})["rest"]
-    text = (root / "docs/tutorial.md").read_text().replace("8501", address.partition(":")[2])
+def test_the_tutorial_prints_what_it_shows(root, tmp_path):
+    text = (root / "docs/tutorial.md").read_text()
     steps = re.findall(r"```sh\n(.*?)```\n(?:\n```text\n(.*?)```)?", text, re.DOTALL)
+    assert sum(bool(expected) for _, expected in steps) == text.count("```text") >= 2
     path = os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]
-    how = {"cwd": tmp_path, "env": {**os.environ, "PATH": path, "no_proxy": "*"}, "text": True}
-    (tmp_path / "pipelines").symlink_to(root / "pipelines")
-    server, log, shown = None, tmp_path / "server.log", 0
-    try:
-        for commands, expected in steps:
-            if "shaped_tf.serve" in commands:
-                with open(log, "w") as file:
-                    server = subprocess.Popen(["sh", "-c", f"exec {commands}"], stderr=file, **how)
-                wait_for(lambda: "Listening on" in log.read_text(), "the server")
-                continue
-            done = subprocess.run(["sh", "-ec", commands], capture_output=True, **how)
-            assert done.returncode == 0, done.stderr
-            if expected:
-                # `...` stands for what depends on the machine.
-                pattern = ".*".join(map(re.escape, expected.strip().split("...")))
-                assert re.fullmatch(pattern, done.stdout.strip(), re.DOTALL), done.stdout
-                shown += 1
-    finally:
-        if server:
-            server.send_signal(signal.SIGINT)
-            server.wait(60)
-    assert server
-    assert shown >= 3
+    for commands, expected in steps:
+        done = subprocess.run(
+            ["sh", "-ec", commands],
+            cwd=tmp_path,
+            env={**os.environ, "PATH": path},
+            capture_output=True,
+            encoding="utf-8-sig",  # A CSV starts with a byte order mark.
+        )
+        assert done.returncode == 0, done.stderr
+        # `...` stands for any part of a line.
+        pattern = ".*".join(map(re.escape, expected.strip().split("...")))
+        assert re.fullmatch(pattern, done.stdout.strip()), done.stdout
