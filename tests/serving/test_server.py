@@ -87,4 +87,4 @@ def test_the_clones_own_config_serves_every_model_that_it_lists(process, root):
             assert "Acme Forms" in client.generate(lead, "nuclei")["headline"]
             assert "Acme Forms" in client.generate(lead + "\u0316\u0301" * 30_000)["headline"]
         metrics = httpx.get(f"{url}/monitoring/prometheus/metrics", trust_env=False).text
-    assert 'confidence_count{model_name="advisories",style="nuclei",version="2"} 1.0' in metrics
+    assert 'confidence_count{model_name="advisories",style="nuclei",version="3"} 1.0' in metrics
