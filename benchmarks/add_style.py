@@ -32,7 +32,8 @@ def _measure(path: pathlib.Path, style: str | None, new: list[Record], old: list
     model = api.load(path)
 
     def write(records: list[Record], styles: Any) -> tuple[list[str], float]:
-        headlines = [r.headline for r in model.generate([r.source for r in records], styles)]
+        written = model.generate([r.source for r in records], styles, min_confidence=0)
+        headlines = [result.headline for result in written]
         return headlines, float(rouge(headlines, [r.target for r in records])[:, 2].mean())
 
     (written, score), (named, old_named) = write(new, style), write(old, [r.style for r in old])

@@ -32,7 +32,8 @@ def _measure(values: cli.Values) -> None:
     for temperature in ["1", *values.get("temperatures", "0,3,inf").split(",")]:
         weights = _tempered(probs, float(temperature)).tolist()
         blends = [dict(zip(model.styles, row, strict=True)) for row in weights]
-        scores = rouge([result.headline for result in model.generate(leads, blends)], targets)[:, 2]
+        written = model.generate(leads, blends, min_confidence=0)
+        scores = rouge([result.headline for result in written], targets)[:, 2]
         loss = -float(np.mean(model.score(leads, targets, blends)))
         row = {"temperature": temperature, "rougeL": float(scores.mean()), "loss": loss}
         if plain is None:

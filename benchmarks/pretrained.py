@@ -180,7 +180,9 @@ def _speed(values: cli.Values) -> dict[str, Any]:
     def ours(model: Any, is_styled: bool = True) -> Callable[[list[Record]], list[str]]:
         def write(some: list[Record]) -> list[str]:
             styles = [record.style for record in some] if is_styled else None
-            return [result.headline for result in model.generate([r.source for r in some], styles)]
+            leads = [record.source for record in some]
+            written = model.generate(leads, styles, candidates=1, min_confidence=0)
+            return [result.headline for result in written]
 
         return write
 

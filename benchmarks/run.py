@@ -142,6 +142,7 @@ def _contest(
         "decode_ratio": _over_pytorch(decoding, "headlines_per_second"),
         "latency_ratio": _over_pytorch(decoding, "singles_per_second"),
         "latency_ms": 1000 / ours["singles_per_second"],
+        "candidates_time_ratio": ours["headlines_per_second"] / ours["chosen_per_second"],
         "mixture_time_ratio": ours["headlines_per_second"] / ours["mixed_per_second"],
     }
 

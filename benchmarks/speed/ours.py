@@ -81,21 +81,24 @@ def _tokenizer(workload: Workload) -> Any:
 
 
 def decoding(workload: Workload) -> Tasks:
-    """Writes headlines with the export's defaults, which ground them and judge them."""
+    """Writes headlines from one beam, grounded and judged, and then with the default candidates."""
     model = api.load(workload.folder / "export")
 
-    def styled(records: list[Record]) -> int:
-        return len(model.generate([r.source for r in records], [r.style for r in records]))
+    def styled(records: list[Record], candidates: int | None = 1) -> int:
+        leads, styles = [r.source for r in records], [r.style for r in records]
+        return len(model.generate(leads, styles, candidates=candidates))
 
     def mixed(records: list[Record]) -> int:
-        return len(model.generate([r.source for r in records]))
+        return len(model.generate([r.source for r in records], candidates=1))
 
     def singly(records: list[Record]) -> int:
-        return len([model.generate(r.source, r.style) for r in records[:: LEADS // SINGLES]])
+        some = records[:: LEADS // SINGLES]
+        return len([model.generate(r.source, r.style, candidates=1) for r in some])
 
     turns = [workload.records(turn) for turn in range(TURNS)]
     return {
         "headlines_per_second": in_turn(styled, turns),
+        "chosen_per_second": in_turn(lambda records: styled(records, None), turns),
         "mixed_per_second": in_turn(mixed, turns),
         "singles_per_second": in_turn(singly, turns),
     }
