@@ -46,7 +46,7 @@ class DecodeOptions(Options):
     )
     style_strength: float = option(
         1.0,
-        "How hard beam search presses the style's case, fillers and marks. 0 evens them out over "
+        "How strongly search favours the style's case, fillers and marks. 0 evens them out over "
         "the styles, and above 1 trades truth for style.",
         least=0,
         most=MOST_STRENGTH,

@@ -89,7 +89,7 @@ def test_titles_with_no_template_give_the_mixture_their_case(model_dir, tmp_path
     (path := tmp_path / "t.txt").write_text("\n".join(PROSE))
     assert api.add_style(model_dir, path, "desk", tmp_path / "out")["writes_as_mixture"]
     styled, mixed = api.load(tmp_path / "out").generate(
-        [lead] * 2, ["desk", None], length_penalty=1
+        [lead] * 2, ["desk", None], length_penalty=1, min_confidence=0
     )
     assert styled.headline.lower() == mixed.headline.lower()
     assert "Museum" in styled.headline
@@ -100,7 +100,7 @@ def test_a_style_never_validates_below_the_mixture(
     model_dir, tmp_path, write_jsonl, headliner, records
 ):
     leads = [record["source"] for record in records[:60]]
-    written = zip(leads, headliner.generate(leads), strict=True)
+    written = zip(leads, headliner.generate(leads, min_confidence=0), strict=True)
     path = write_jsonl(tmp_path / "p.jsonl", [{"source": s, "target": str(h)} for s, h in written])
     summary = api.add_style(model_dir, path, "desk", tmp_path / "out", max_steps=5, learning_rate=1)
     assert summary["writes_as_mixture"]

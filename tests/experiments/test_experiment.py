@@ -180,7 +180,8 @@ def test_the_report_shows_the_trials_and_keeps_text_as_text(headliner, data_dir,
 
     stored = json.loads((tmp_path / "results.json").read_text())
     systems = stored["systems"]
-    written = headliner.generate([r.source for r in tests[:30]], [r.style for r in tests[:30]])
+    leads, styles = [r.source for r in tests[:30]], [r.style for r in tests[:30]]
+    written = headliner.generate(leads, styles, min_confidence=0)
     expected = rouge([r.headline for r in written], [r.target for r in tests[:30]])[:, 2].mean()
     assert systems["SP"]["seen"]["rougeL"] == pytest.approx(expected, abs=1e-3)
     assert systems["uniform"]["seen"]["loss"] > systems["M-SP"]["seen"]["loss"]

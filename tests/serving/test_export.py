@@ -94,7 +94,7 @@ def test_every_signature_runs_standalone_and_equals_predict(
         assert (
             constrained[0] == headliner.generate(lead, "wire", max_chars=25, prefix="In").headline
         )
-        assert constrained[3].startswith("many words many")
+        assert (constrained[3] + outputs["constrained"]["draft"][3]).startswith("many words many")
         assert [constrained[i] for i in (1, 4, 5)] == ["", expected["styled"][4].headline, ""]
         included = headliner.generate(lead, "wire", include=["Friday"], suggestions=2)
         assert outputs["suggest"]["headline"][0] == included.headline
@@ -104,7 +104,9 @@ def test_every_signature_runs_standalone_and_equals_predict(
         assert outputs["score"]["log_prob"][0] == pytest.approx(first.log_prob, abs=1e-3)
         assert outputs["score"]["score"][0] == pytest.approx(first.score, abs=1e-3)
         assert np.isfinite(outputs["score"]["log_prob"]).all()
-        assert outputs["alternatives"]["headlines"][0] == [a.headline for a in first.alternatives]
+        given = [headline for headline in outputs["alternatives"]["headlines"][0] if headline]
+        assert given == [each.headline for each in first.alternatives]
+        assert all(outputs["alternatives"]["drafts"][0])
         steps, length = np.shape(first.attention.weights)
         attention = np.array(outputs["alternatives"]["attention"])[0, 0, :steps, :length]
         np.testing.assert_allclose(attention, first.attention.weights, atol=1e-4)
