@@ -21,6 +21,7 @@ class Search(NamedTuple):
     Attributes:
         beams: The hypotheses that each lane keeps.
         patience: A lane stops once this many finished hypotheses beat its best live one.
+        forms: How many tokens are tried for each of the likeliest pieces, on average.
         length_penalty: `[lanes]`.
         prefix: `[lanes, any]` tokens, padded with 0. No rule can bar them.
         writable: `[pieces, forms]`, false for a form that only repeats another.
@@ -30,6 +31,7 @@ class Search(NamedTuple):
     patience: tf.Tensor
     min_length: tf.Tensor
     max_length: tf.Tensor
+    forms: tf.Tensor
     length_penalty: tf.Tensor
     prefix: tf.Tensor
     writable: tf.Tensor
@@ -203,14 +205,15 @@ class _Searcher:
         end, of_exact, by_form = tf.split(log(distribution.token_probs(pieces)), sizes, 2, num=3)
 
         by_form = tf.reshape(by_form + tf.gather(self._form_costs, likeliest), self._by_beam)
-        of_likeliest, best = tf.math.top_k(by_form, self._listed)
+        of_likeliest, best = tf.math.top_k(by_form, self._listed * self._search.forms)
         best_pieces = tf.gather(likeliest, best // tokens.FORMS, batch_dims=2)
         ids = tf.concat([exact, best_pieces * tokens.FORMS + best % tokens.FORMS], axis=2)
         of_exact = tf.gather(of_exact, exact % tokens.FORMS, batch_dims=3)
 
         places = tf.range(tf.shape(ids)[2])
-        is_same = tf.expand_dims(ids, 3) == tf.expand_dims(ids, 2)
-        is_void = tf.reduce_any(is_same & (tf.expand_dims(places, 1) > places), axis=3)
+        is_same = tf.expand_dims(ids, 3) == tf.expand_dims(exact, 2)
+        is_later = tf.expand_dims(places, 1) > tf.range(tf.shape(exact)[2])
+        is_void = tf.reduce_any(is_same & is_later, axis=3)
         is_void |= ids < (tokens.END + 1) * tokens.FORMS
         return Choices(
             step=step,

@@ -16,7 +16,7 @@ from shaped_tf.decoding.loops import loop, pad_to
 from shaped_tf.decoding.ranking import Candidates, Verdicts
 from shaped_tf.decoding.rulebook import Lanes, Rulebook, Texts
 from shaped_tf.decoding.stepper import Stepper
-from shaped_tf.text import values
+from shaped_tf.text import tokens, values
 
 VARIANTS = ((0.0, 0), (0.0, 1), (1.6, 0), (0.75, 0), (0.0, 2), (1.0, 1))
 """Each lane's plan, as a share of its style's usual length, and the openings that it skips."""
@@ -138,6 +138,8 @@ class CandidateSearch:
             patience=settings["beam_patience"],
             min_length=settings["min_length"],
             max_length=settings["max_length"],
+            # Grounding costs too much for each token to be tried on every form.
+            forms=tf.where(settings["grounded"], 1, tokens.FORMS),
             # A plan sets the length. A style's own penalty would favour fragments, or padding.
             length_penalty=tf.where(
                 lanes.plan > 0, 1.0, tf.gather(writer.length_penalty, lanes.rows)

@@ -125,7 +125,7 @@ def find(
     temperature, top_k, top_p, seed = sampler or FREE
     noise = sampling.noise(tf.constant([[seed, 0]] * len(tables), tf.int64), each, high + 1)
     search = Search(
-        *map(tf.constant, (count // each, patience or count, low, high)),
+        *map(tf.constant, (count // each, patience or count, low, high, 1)),
         length_penalty=tf.fill([lanes], penalty),
         prefix=tf.constant([[*prefix, 0]] * lanes),
         writable=tf.constant(np.tile(np.arange(FORMS) < 2, (7, 1))),

@@ -14,10 +14,11 @@ class OtherOpening(Rule):
     """
 
     def __init__(self, skipped: tf.Tensor, step: tf.Tensor) -> None:
-        self._skipped, self._step = skipped[:, None, None], step[:, None, None]
+        self._skipped, self._step = skipped[:, None], step[:, None, None]
+        self._most = tf.reduce_max(skipped)
 
     def costs(self, state: object, choices: Choices) -> Review:
-        is_ahead = tf.expand_dims(choices.log_probs, 2) > tf.expand_dims(choices.log_probs, 3)
-        place = tf.reduce_sum(tf.cast(is_ahead, tf.int32), axis=3)
+        best = tf.math.top_k(choices.log_probs, self._most + 1).values
+        first_allowed = tf.gather(best, choices.own(self._skipped), axis=2, batch_dims=1)
         is_now = choices.own(self._step) == choices.step
-        return Review(barred_where(is_now & (place < choices.own(self._skipped))))
+        return Review(barred_where(is_now & (choices.log_probs > first_allowed)))
