@@ -94,7 +94,10 @@ class Controls(NamedTuple):
             words, limit = Words.with_marks(headlines), self.max_chars[:, None]
             is_allowed = (limit <= 0) | (values.length(headlines) <= limit)
             is_allowed &= ~self.banned.occur_in(words)
-            is_allowed &= words.start_with(Words.with_marks(self.phrasing.opening[:, None]))
+            opening, size = self.phrasing.opening[:, None], tf.strings.length(headlines)
+            # A prefix of more tokens than a headline may have is cut short.
+            start = tf.strings.substr(tf.broadcast_to(opening, tf.shape(size)), 0 * size, size)
+            is_allowed &= words.start_with(Words.with_marks(opening)) | (start == headlines)
             lacking = words.lack(Words.with_marks(self.phrasing.required))
             return is_allowed, ~tf.reduce_any(lacking, axis=2)
 

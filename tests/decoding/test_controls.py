@@ -323,3 +323,9 @@ def test_an_export_keeps_a_houses_bans_and_each_rows_own_controls(model_dir, tmp
     written = api.load(path).generate(lead, "wire", exclude=["mayor", "Zanfenvik"])
     assert [written.headline] == together[1][0]
     del loaded
+
+
+def test_a_prefix_of_too_many_tokens_is_cut_and_named(headliner, lead):
+    prefix = "the city will sell its museum"
+    result = headliner.generate(lead, "wire", prefix=prefix, max_length=3)
+    assert (result.headline.lower(), result.unmet) == ("the city will", [prefix])
