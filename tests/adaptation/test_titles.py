@@ -8,6 +8,7 @@ import pytest
 
 from shaped_tf import ShapedError, api
 from shaped_tf.adaptation import borrowing, noising, pairs
+from shaped_tf.inference.headliner import UNJUDGED
 from shaped_tf.records.record import Fields, Record
 from shaped_tf.text import wording
 
@@ -100,7 +101,7 @@ def test_a_style_never_validates_below_the_mixture(
     model_dir, tmp_path, write_jsonl, headliner, records
 ):
     leads = [record["source"] for record in records[:60]]
-    written = zip(leads, headliner.generate(leads, min_confidence=0), strict=True)
+    written = zip(leads, headliner.generate(leads, **UNJUDGED), strict=True)
     path = write_jsonl(tmp_path / "p.jsonl", [{"source": s, "target": str(h)} for s, h in written])
     summary = api.add_style(model_dir, path, "desk", tmp_path / "out", max_steps=5, learning_rate=1)
     assert summary["writes_as_mixture"]
