@@ -165,8 +165,9 @@ def api_reference() -> str:
             lines += _function(function)
     for cls in (Headliner, Client):
         lines += ["", f"## {cls.__module__}.{cls.__name__}", "", _docstring(cls)]
-        for name, method in vars(cls).items():
-            if inspect.isfunction(method) and name[0] != "_":
+        methods = [method for _, method in inspect.getmembers(cls, inspect.isfunction)]
+        for method in sorted(methods, key=lambda method: inspect.getsourcelines(method)[1]):
+            if method.__name__[0] != "_":
                 lines += _function(method)
     lines += ["", "## Results"]
     dicts = [value for value in vars(results).values() if typing.is_typeddict(value)]

@@ -199,6 +199,8 @@ class CandidateSearch:
         grade = tf.where(is_repeat, ranking.ABSENT, grade)
 
         places, shape = tf.where(grade > ranking.ABSENT), tf.shape(grade)
+        # A pass may find nothing new, and no model runs an empty batch. The first place stands in.
+        places = tf.pad(places, [[0, tf.cast(tf.size(places) == 0, tf.int32)], [0, 0]])
         own = tf.gather_nd(ids, places), tf.gather_nd(written, places), places[:, 0]
         verdicts = tf.nest.map_structure(
             lambda blank, judged: tf.tensor_scatter_nd_update(blank, places, judged),

@@ -13,9 +13,13 @@ def headlines(results):
     return [result.headline for result in results]
 
 
-def test_one_lead_in_each_style_copying_names_and_changing_case(model_dir, lead, written):
+def test_it_learns_each_style_copying_names_and_changing_case(model_dir, records):
     model = shaped_tf.load(model_dir)
-    assert {style: str(model.generate(lead, style)) for style in model.styles} == written
+    for style in model.styles:
+        own = [record for record in records if record["style"] == style]
+        results = model.generate([record["source"] for record in own], style)
+        right = sum(str(r) == record["target"] for r, record in zip(results, own, strict=True))
+        assert right >= 0.9 * len(own)
 
 
 def test_the_classifier_picks_the_style(headliner, lead, written):
