@@ -59,4 +59,10 @@ class TokenEmbedding(ConfiguredLayer):
         """Gives the table as the output projection, `[pieces, width]`."""
         if self.tied:
             return self._cast(self.table.embeddings)
-        return tf.transpose(self._cast(self.table.reverse_embeddings))
+        return tf.transpose(self.kernel())
+
+    def kernel(self) -> tf.Tensor:
+        """Gives the transpose of `projection`. An untied one is not copied."""
+        if self.tied:
+            return tf.transpose(self.projection())
+        return self._cast(self.table.reverse_embeddings)

@@ -4,6 +4,7 @@ import weakref
 
 import numpy as np
 
+from shaped_tf.common import memory
 from shaped_tf.models.config import ModelConfig
 from shaped_tf.models.shaped import Shaped
 from shaped_tf.pretrained import subwords, weights
@@ -38,6 +39,7 @@ def build(
     elif checkpoint:
         weights.copy_into(model.frozen_weights(), checkpoint)
         _unmerged[key] = model
+    memory.release()  # The random weights that these replaced were as large.
     return model
 
 

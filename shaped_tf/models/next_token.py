@@ -41,11 +41,9 @@ class Contenders(NamedTuple):
         return tf.concat([projection, never], axis=1)
 
     @staticmethod
-    def rows_in_blocks(table: tf.Tensor, bias: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """Does the same to a `[pieces, width]` table and its bias."""
-        missing = -table.shape[0] % _BLOCK
-        never = tf.fill([missing], _NEVER)
-        return tf.pad(table, [[0, missing], [0, 0]]), tf.concat([bias, never], axis=0)
+    def values_in_blocks(probabilities: tf.Tensor) -> tf.Tensor:
+        """Does the same to `[hypotheses, pieces]`, for a projection that is too large to copy."""
+        return tf.pad(probabilities, [[0, 0], [0, -probabilities.shape[1] % _BLOCK]])
 
     @classmethod
     def of(

@@ -406,9 +406,12 @@ class Shaped(keras.Model):
         real = tf.cast(tf.where(tf.reshape(wanted, [-1]) != tokens.PAD), tf.int32)
         pieces = tf.gather(tf.reshape(wanted // forms, [-1]), real[:, 0])
         hidden = tf.gather(_merged(prediction.hidden), real[:, 0])
-        projection, training = self.projection(), seed is not None
-        softmax = wide_softmax if self.shared.pretrained else tied_softmax
-        log_softmax = softmax.log_softmax_at(hidden, *projection, pieces, training)  # Eq. 14
+        (table, bias), training = self.projection(), seed is not None
+        if self.shared.pretrained:  # Eq. 14, either way.
+            kernel = self.embedding.kernel()
+            log_softmax = wide_softmax.log_softmax_at(hidden, kernel, bias, pieces, training)
+        else:
+            log_softmax = tied_softmax.log_softmax_at(hidden, table, bias, pieces, training)
 
         def padded(values: tf.Tensor) -> tf.Tensor:
             return tf.reshape(tf.scatter_nd(real, values, [tf.size(wanted)]), tf.shape(wanted))
@@ -421,7 +424,7 @@ class Shaped(keras.Model):
         log_probs = tf.where(target == tokens.PAD, 0.0, tf.math.log(routes.mix(probs) + TINY))
         smoothing = tf.zeros_like(log_probs)
         if self.config.label_smoothing:
-            gap = tied_softmax.mean_logit_gap(hidden, *projection, pieces)
+            gap = tied_softmax.mean_logit_gap(hidden, table, bias, pieces)
             smoothing = routes.mix(padded(log_softmax + gap))
         return {
             "token_log_probs": log_probs,

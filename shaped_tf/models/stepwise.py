@@ -164,8 +164,8 @@ def _softmax(model: Shaped) -> Callable[[tf.Tensor], tuple[tf.Tensor, tf.Tensor]
     if not model.shared.pretrained:
         projection = Contenders.in_blocks(tied_softmax.projection(table, bias))
         return lambda hidden: tied_softmax.exponentials(hidden, projection)
-    table, bias = Contenders.rows_in_blocks(rounding.if_active(table), bias)
+    kernel = rounding.if_active(model.embedding.kernel())
     return lambda hidden: (
-        wide_softmax.probabilities(hidden, table, bias),
+        Contenders.values_in_blocks(wide_softmax.probabilities(hidden, kernel, bias)),
         tf.ones_like(hidden[:, :1]),
     )

@@ -31,7 +31,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         "valid_pairs": 256,
     },
     "ready": {
-        "batch_size": 16,
+        "batch_size": 8,
+        "accumulation": 2,  # It halves the memory of a step.
         "learning_rate": 0.002,
         "warmup_steps": 6,
         "averaging": 0.9,

@@ -74,7 +74,7 @@ def test_the_wide_softmax_equals_cross_entropy_in_outputs_and_gradients(dtype, t
 
     def fast():
         return wide_softmax.log_softmax_at(
-            tf.cast(hidden, dtype), tf.cast(table, dtype), bias, pieces
+            tf.cast(hidden, dtype), tf.cast(tf.transpose(table), dtype), bias, pieces
         )
 
     def results(run):
