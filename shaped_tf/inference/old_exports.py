@@ -16,9 +16,14 @@ Tensors = dict[str, tf.Tensor]
 _RANKED = ("headline", "ids", "found", "score", "log_prob", "confidence", "unsupported")
 
 
+def is_old(functions: Any) -> bool:
+    """Tells whether an export's `inference` is of an earlier format."""
+    return hasattr(functions, "sample")
+
+
 def adapted(functions: Any) -> Any:
     """Gives an export's `inference` as it is, unless it is of an earlier format."""
-    return _OldExport(functions) if hasattr(functions, "sample") else functions
+    return _OldExport(functions) if is_old(functions) else functions
 
 
 class _OldExport:

@@ -1,5 +1,6 @@
 """One loaded version of an export."""
 
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import tensorflow as tf
@@ -9,8 +10,10 @@ from tensorflow.core.protobuf import saved_model_pb2
 from shaped_tf.common import storage
 from shaped_tf.inference import loading, old_exports, versions
 from shaped_tf.inference.headliner import Headliner
+from shaped_tf.models.card import ModelCard
 from shaped_tf.serving import warmup
 from shaped_tf.serving.protocol import Arrays, Input
+from shaped_tf.serving.signatures import Signatures, Tensors
 
 
 class Servable:
@@ -25,10 +28,11 @@ class Servable:
     def __init__(self, version: int, path: str) -> None:
         self.version = version
         self._loaded, self.card = loading.load_export(path)
+        self._functions = _functions(self._loaded, self.card)
         self.inputs: dict[str, dict[str, Input]] = {}
         for name, signature in self._loaded.signatures.items():
             specs = signature.structured_input_signature[1].values()
-            signature(**warmup.sample_inputs(specs))
+            self._functions[name](**warmup.sample_inputs(specs))
             self.inputs[name] = {s.name: Input(s.dtype.name, *s.shape[1:]) for s in specs}
         self.signature_defs = _signature_defs(path)
 
@@ -39,8 +43,24 @@ class Servable:
     def run(self, signature: str, arrays: Arrays) -> Arrays:
         """Runs one batch."""
         tensors = {key: tf.constant(values) for key, values in arrays.items()}
-        outputs = self._loaded.signatures[signature](**tensors)
+        outputs = self._functions[signature](**tensors)
         return {key: values.numpy() for key, values in outputs.items()}
+
+
+def _functions(loaded: Any, card: ModelCard) -> Mapping[str, Callable[..., Tensors]]:
+    """Gives a function for each signature.
+
+    TensorFlow would prepare its own copy of search for each stored signature, at ten seconds and
+    hundreds of megabytes apiece. So the code that they were traced from calls the one search.
+    """
+    if old_exports.is_old(loaded.inference):
+        return loaded.signatures
+    options = card.decoding
+    if options.suggestions == 1:
+        offered = loaded.signatures["alternatives"].structured_outputs["headlines"]
+        options = options.replace(n_best=offered.shape[1])
+    signatures = Signatures(loaded.inference, card, options)
+    return {name: getattr(signatures, name) for name in loaded.signatures}
 
 
 def _signature_defs(path: str) -> dict[str, Any]:

@@ -8,7 +8,6 @@ import tensorflow as tf
 
 from shaped_tf.decoding.config import MOST_STRENGTH, MOST_SUGGESTIONS, DecodeOptions
 from shaped_tf.inference import request
-from shaped_tf.inference.graph import Inference
 from shaped_tf.models.card import ModelCard
 from shaped_tf.records.record import name_key
 from shaped_tf.text import phrases, segments
@@ -23,9 +22,13 @@ _WEIGHT = r"= ?(?:[0-9]{1,9}(?:\.[0-9]{1,20})?|\.[0-9]{1,20})"
 
 
 class Signatures:
-    """One method for each signature, whose argument names are the input names."""
+    """One method for each signature, whose argument names are the input names.
 
-    def __init__(self, inference: Inference, card: ModelCard, options: DecodeOptions) -> None:
+    Args:
+        inference: An `Inference`, live or loaded from an export.
+    """
+
+    def __init__(self, inference: Any, card: ModelCard, options: DecodeOptions) -> None:
         self._inference, self._card, self._options = inference, card, options
         self._single = options.replace(n_best=1, suggestions=1)
         self._styles = list(self._card.config.styles)
