@@ -22,10 +22,10 @@ OUTCOMES = {"publishable": "P", "sound": "PW"}
 """The labels that each model gives the probability of. A sound headline is not false or broken."""
 
 _LEAST_LOG_ODDS = -40.0  # A confidence of 0 is kept for where there is nothing to judge.
-VETOES = ("new_facts", "lost_status", "unlike_training")
+VETOES = ("new_facts", "lost_status", "safe_version", "unlike_training")
 _VETO = 3.0
-"""An invented fact, a lost retraction or a text unlike any in training is too rare in verdicts to
-be weighed. Each puts the log-odds at least this far below 0, however well the model fares."""
+"""These faults, and a text unlike any in training, are too rare in verdicts to be weighed. Each
+puts the log-odds at least this far below 0, however well the model fares."""
 
 
 def judge(signals: Signals, pretrained: bool, calibration: float) -> tuple[tf.Tensor, tf.Tensor]:

@@ -3,7 +3,7 @@
 import tensorflow as tf
 
 from shaped_tf.data.pipeline import lengths
-from shaped_tf.judging import unsupported
+from shaped_tf.judging import safe_versions, unsupported
 from shaped_tf.judging.alignment import Alignment
 from shaped_tf.judging.unsupported import Evidence
 from shaped_tf.text import english, segments, stems, values
@@ -84,6 +84,7 @@ def _of_form(texts: tf.Tensor, headlines: tf.Tensor, rows: tf.Tensor) -> Signals
         tf.gather(matches(texts, p), rows) for p in (_WITHDRAWN, _DISPUTED)
     )
     flags["lost_status"] = is_withdrawn | (is_disputed & ~matches(headlines, _KEEPS_DOUBT))
+    flags["safe_version"] = safe_versions.misstated(texts, headlines, rows)
     return {name: tf.cast(flag, tf.float32) for name, flag in flags.items()}
 
 

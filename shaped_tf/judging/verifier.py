@@ -20,6 +20,8 @@ _MOST_TOKENS = 512
 _PASSAGE_WORDS = 120
 _PASSAGES = 3
 _ENTAILMENT_WEIGHT, _OWN_WEIGHT = 0.3, 0.45  # Of the two log-odds.
+_LEAST_OWN = 0.03
+"""A lower confidence says no more. A true paraphrase gets one, and so does an unfamiliar text."""
 _VERBATIM_WEIGHT = 2.0  # Small entailment models often doubt a sentence that is copied whole.
 
 
@@ -71,8 +73,7 @@ class Verifier:
     ) -> list[float]:
         """Revises the model's `own` confidence in each headline."""
         entailed = special.logit(np.clip(self.entailment(texts, headlines), 1e-4, 1 - 1e-4))
-        # Flattened far from 0, because a true paraphrase has many words that the text lacks.
-        known = np.arcsinh(special.logit(np.clip(own, 1e-12, 1 - 1e-12)))
+        known = np.arcsinh(special.logit(np.clip(own, _LEAST_OWN, 1 - _LEAST_OWN)))
         verbatim = np.array(list(map(copied_share, texts, headlines))) ** 2
         revised = special.expit(
             _ENTAILMENT_WEIGHT * entailed + _OWN_WEIGHT * known + _VERBATIM_WEIGHT * verbatim

@@ -75,6 +75,27 @@ def test_a_word_that_only_looks_like_the_texts_is_unsupported(text, true, false,
     assert (good.unsupported, bad.unsupported) == ([], [false])
 
 
+@pytest.mark.parametrize(
+    ("versions", "right", "wrong"),
+    [
+        ("It is in 4.2 and up. Versions up to 4.1.9 are unaffected.", "", "<= 4.1.9"),
+        ("It does not affect versions before 2.0, but it does affect later ones.", "", "< 2.0"),
+        ("Upgrading to 8.13 or later removes it.", "", ">= 8.13"),
+        ("Releases 3.1.2 and 4.0.8 fix it.", "", "3.1.2"),
+        ("It is fixed in 2.6.1.", "< 2.6.1", "2.6.1"),
+        ("It affects all versions through 2.3, apart from the 2.2.14 release.", "", "<= 2.3"),
+        ("It affects 3.0 and later, until 3.4.", "", ">= 3.0"),
+        ("It affects 1.9 and below, and versions 2.0 and above are not.", "<= 1.9", ">= 2.0"),
+        ("It is in Quick Fix through 1.2, due to an incomplete fix. 1.3 is safe.", "<= 1.2", "1.3"),
+    ],
+)
+def test_a_safe_version_is_never_given_as_affected(versions, right, wrong):
+    texts = [f"Tern Gateway has a path traversal. {versions}"] * 2
+    headlines = [f"Tern Gateway {bound} - Path Traversal" for bound in (right, wrong)]
+    for sound, misstated in by_words_alone(texts, headlines):
+        assert misstated < 0.05 < sound
+
+
 def test_an_invented_fact_or_a_lost_retraction_is_never_trusted(headliner, lead, written):
     sound = written["wire"]
     texts = [lead, lead, f"** DISPUTED ** {lead}", f"Rejected reason: {lead}"]

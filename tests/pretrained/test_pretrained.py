@@ -185,7 +185,8 @@ def test_it_trains_takes_a_style_and_exports_like_any_other(
     assert unlinked_operations(export) == set()
 
     leads, styles = [r["source"] for r in records[:4]], ["tabloid", "wire", "tabloid", "broadsheet"]
-    expected = api.load(tmp_path / "model").generate(leads, styles, beam_size=2)
+    model = api.load(tmp_path / "model")
+    expected = model.generate(leads, styles, beam_size=2)
     assert expected[0].headline.startswith("SHOCK as")
     rounded, headlines = (
         api.load(tmp_path / "model", "mixed_bfloat16"),
@@ -194,7 +195,8 @@ def test_it_trains_takes_a_style_and_exports_like_any_other(
     found = rounded.generate(leads[0], styles[0], beam_size=2)
     assert found.headline.startswith("SHOCK as")
     assert 0 < abs(found.score - expected[0].score) < 0.1
-    exact = [result.log_prob for result in expected]
+    exact = model.score(leads, headlines, styles)
+    assert exact[0] == pytest.approx(expected[0].log_prob, abs=1e-3)
     assert rounded.score(leads, headlines, styles) == pytest.approx(exact, abs=1e-3)
     calls = {"styled": {"text": [*leads, ""], "style": [*styles, ""]}}
     for outputs in run_standalone(export, tmp_path, calls):
