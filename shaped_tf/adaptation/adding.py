@@ -14,7 +14,7 @@ import numpy as np
 
 from shaped_tf.adaptation import borrowing, noising, recognition, scratch_data, weight_copying
 from shaped_tf.adaptation.borrowing import Borrowed
-from shaped_tf.adaptation.config import AddStyleOptions
+from shaped_tf.adaptation.config import MOST_MINUTES, AddStyleOptions
 from shaped_tf.common import destination, storage
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.data import pipeline
@@ -192,7 +192,7 @@ def _learn(
         pretrained=old.training.get("pretrained", ""),
         tune=options.tune,
         max_steps=int(np.clip(pairs // 4, 200, 500)),
-        max_minutes=3.5,
+        max_minutes=MOST_MINUTES,
         batch_size=_BATCH_SIZE,
         learning_rate=_RATES[options.tune],
         warmup_steps=10,
@@ -207,7 +207,6 @@ def _learn(
     if old.config.rank:  # A large model, which learns in few steps and takes long over each.
         training = training.replace(
             max_steps=int(np.clip(2 * pairs // 16, 10, 200)),
-            max_minutes=20.0,
             batch_size=16,
             learning_rate=_LOW_RANK_RATES[options.tune],
             valid_steps=2**31,

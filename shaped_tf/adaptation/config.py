@@ -4,6 +4,9 @@ import dataclasses
 
 from shaped_tf.common.options import Options, option
 
+MOST_MINUTES = 20.0
+"""Steps should end a run. A busy machine could spend a short limit before its first one."""
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class AddStyleOptions(Options):
@@ -16,7 +19,7 @@ class AddStyleOptions(Options):
         None, "Steps to take. By default, more with more pairs.", least=1
     )
     max_minutes: float | None = option(
-        None, "The most wall time for training. By default 3.5, or 20 with a rank.", least=1e-3
+        None, "The most wall time for training. By default 20.", least=1e-3
     )
     learning_rate: float | None = option(
         None, "The peak learning rate. By default it suits the model and tune.", least=0
@@ -49,7 +52,7 @@ class UpdateOptions(Options):
         None, "Steps to take. By default, more with more pairs.", least=1
     )
     max_minutes: float | None = option(
-        None, "The most wall time for training. By default 5, or 20 with a rank.", least=1e-3
+        None, "The most wall time for training. By default 20.", least=1e-3
     )
     learning_rate: float | None = option(
         None, "The peak learning rate. By default it suits the model and the pairs.", least=0

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from shaped_tf.adaptation import comparison, replay, scratch_data
-from shaped_tf.adaptation.config import UpdateOptions
+from shaped_tf.adaptation.config import MOST_MINUTES, UpdateOptions
 from shaped_tf.adaptation.pairs import Lessons
 from shaped_tf.common import destination, storage
 from shaped_tf.common.errors import ShapedError
@@ -39,6 +39,10 @@ from shaped_tf.training.origin import learn_wording
 T = TypeVar("T")
 _SHARED_RATE = 0.003
 _MOST_VERDICTS = 500
+_INHERITED = (
+    *("preset", "pretrained", "optimizer", "min_support", "precision"),
+    *("batch_size", "accumulation"),
+)
 logger = logging.getLogger(__name__)
 
 
@@ -50,11 +54,10 @@ class _Pace(NamedTuple):
     own_dropout: float
     least_steps: int
     most_steps: int
-    minutes: float
 
 
-_USUAL = _Pace(0.0003, 0.02, 0.2, 150, 500, 5.0)
-_LOW_RANK = _Pace(0.001, 0.006, 0.0, 10, 200, 20.0)
+_USUAL = _Pace(0.0003, 0.02, 0.2, 150, 500)
+_LOW_RANK = _Pace(0.001, 0.006, 0.0, 10, 200)
 """A large model, which learns in few steps and takes long over each."""
 
 
@@ -165,32 +168,31 @@ def _learn(
 ) -> str:
     """Gives the folder of the model that has learned the planned pairs."""
     card, folder = ModelCard.read(model_dir), model_dir
-    inherited = ("preset", "pretrained", "optimizer", "batch_size", "min_support", "precision")
     pace = _LOW_RANK if card.config.rank else _USUAL
     common = TrainOptions(
         min_support=0.0,
-        max_minutes=options.max_minutes or pace.minutes,
+        max_minutes=options.max_minutes or MOST_MINUTES,
         warmup_steps=10,
         averaging=0.95,
         valid_pairs=0,  # The held-out pairs only judge the result, and never choose it.
         checkpoint_steps=2**31,
         seed=options.seed,
-    ).replace(**{name: card.training.get(name) for name in inherited})
+    ).replace(**{name: card.training.get(name) for name in _INHERITED})
     given = {"max_steps": options.max_steps, "learning_rate": options.learning_rate}
     if planned.templated:
         # Only these styles' own weights move, so they can move far and the others stay as they are.
         own = {"tune": "private", "learning_rate": pace.own_rate, "weight_decay": 0.0}
         own = own if card.config.private_units else {"learning_rate": _SHARED_RATE}
-        training = common.replace(max_steps=pace.least_steps, batch_size=32, **own).replace(**given)
+        own |= {"max_steps": pace.least_steps, "batch_size": 32, "accumulation": 1}
+        training = common.replace(**own).replace(**given)
         stage = os.path.join(scratch, "templates")
         flags = {"classifier_gradient": "own", "dropout": pace.own_dropout}
         folder = _train(folder, stage, planned.templated, training, flags, started)
         if storage.exists(stored := storage.join(model_dir, exemplars.FILE)):
             storage.write_bytes(os.path.join(folder, exemplars.FILE), storage.read_bytes(stored))
     if planned.mixed:
-        steps = int(
-            np.clip(len(planned.mixed) // common.batch_size, pace.least_steps, pace.most_steps)
-        )
+        epoch = len(planned.mixed) // (common.batch_size * common.accumulation)
+        steps = int(np.clip(epoch, pace.least_steps, pace.most_steps))
         training = common.replace(max_steps=steps, learning_rate=pace.rate).replace(**given)
         folder = _train(
             folder, os.path.join(scratch, "mixed"), planned.mixed, training, {}, started
