@@ -53,8 +53,10 @@ class CopyMechanism(ConfiguredLayer):
         self.state_width, self.forms = state_width, forms
         zeros = {"kernel_initializer": "zeros"}
         self.reader = self._dense("reader", shared_width, width, use_bias=False)
-        self.cue_weights = self._dense("cue_weights", state_width, CUES, **zeros)
-        self.cue_weights.bias.assign([2.0, 1.0, 0.5, 0.5, -0.5, -1.0, 0.0])
+        cue_bias = keras.initializers.Constant([2.0, 1.0, 0.5, 0.5, -0.5, -1.0, 0.0])
+        self.cue_weights = self._dense(
+            "cue_weights", state_width, CUES, bias_initializer=cue_bias, **zeros
+        )
         self.gate = self._dense("gate", width + CUES, 1, **zeros)
         self.state_forms = self._dense("state_forms", width + CUES, forms, **zeros)
         self.memory_forms = self._dense("memory_forms", memory_width, forms, **zeros)

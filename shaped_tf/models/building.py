@@ -1,10 +1,12 @@
 """Making a `Shaped` whose shared branch is a pretrained model."""
 
+import functools
 import weakref
 
+import keras
 import numpy as np
+import tensorflow as tf
 
-from shaped_tf.common import memory
 from shaped_tf.models.config import ModelConfig
 from shaped_tf.models.shaped import Shaped
 from shaped_tf.pretrained import subwords, weights
@@ -30,17 +32,23 @@ def build(
     if not config.checkpoint:
         return Shaped(config, seed, frozen_dtype, dtype=dtype)
     key = config.checkpoint["sha256"], frozen_dtype
-    twin = _unmerged.get(key)
-    checkpoint = None if twin else Checkpoint.pinned(**config.checkpoint)
+    if twin := _unmerged.get(key):
+        # The scope puts off making the weights. Random ones would take as much memory again,
+        # which TensorFlow never gives back. It copies a shared value only when that is changed.
+        with keras.StatelessScope():
+            model = Shaped(config, seed, frozen_dtype, dtype=dtype)
+            for own, theirs in zip(model.frozen_weights(), twin.frozen_weights(), strict=True):
+                own._initializer = functools.partial(_value_of, theirs)
+        return model
+    checkpoint = Checkpoint.pinned(**config.checkpoint)
     model = Shaped(config, seed, frozen_dtype, dtype=dtype)
-    if twin:
-        for own, theirs in zip(model.frozen_weights(), twin.frozen_weights(), strict=True):
-            own.assign(theirs.value)  # TensorFlow copies a value only when it is changed.
-    elif checkpoint:
-        weights.copy_into(model.frozen_weights(), checkpoint)
-        _unmerged[key] = model
-    memory.release()  # The random weights that these replaced were as large.
+    weights.copy_into(model.frozen_weights(), checkpoint)
+    _unmerged[key] = model
     return model
+
+
+def _value_of(variable: keras.Variable, *_: object, **__: object) -> tf.Tensor:
+    return tf.convert_to_tensor(variable.value)
 
 
 def merge(model: Shaped) -> None:
