@@ -1,12 +1,12 @@
 """A corpus's own boilerplate: sentences and opening labels that recur and say nothing of titles."""
 
 import collections
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import tensorflow as tf
 
+from shaped_tf.text import english, stems
 from shaped_tf.text.reading import markup, sentences
 from shaped_tf.text.reading.lookup import Table
 from shaped_tf.text.values import Units
@@ -21,7 +21,6 @@ _MOST_SUPPLIED = 0.1
 _MOST_GAIN = 0.3
 """No word may be in the titles of its texts by this share more than in the style's others."""
 _MOST_PHRASES = 2000
-_STEM_LETTERS = 4
 
 
 class _Phrases(NamedTuple):
@@ -54,22 +53,23 @@ class Remover:
 
 
 class _Example(NamedTuple):
-    """A text's phrases, and the stems of its title."""
+    """A text's phrases, each with its stems, and the stems of its title."""
 
-    phrases: set[str]
-    title: set[str]
+    phrases: dict[str, set[int]]
+    title: set[int]
 
 
 def learn(texts: Sequence[str], titles: Sequence[str], styles: Sequence[int]) -> list[str]:
     """Lists the boilerplate of texts as a `Remover` takes them, the commonest first."""
     lines, parts = _Phrases.of(tf.constant(texts, tf.string))
-    phrases: list[set[str]] = [set() for _ in texts]
+    phrases: list[dict[str, set[int]]] = [{} for _ in texts]
     rows = tf.gather(lines.rows, parts.rows).numpy()
-    for part, row in zip(parts.strings.numpy(), rows, strict=True):
-        phrases[row].add(part.decode().strip())
+    written = [part.decode().strip() for part in parts.strings.numpy()]
+    for phrase, own_stems, row in zip(written, _stems(written), rows, strict=True):
+        phrases[row][phrase] = own_stems
     by_style: dict[int, dict[str, _Example]] = collections.defaultdict(dict)
-    for text, own, title, style in zip(texts, phrases, titles, styles, strict=True):
-        by_style[style][text] = _Example(own, _stems(title))
+    for text, own, title, style in zip(texts, phrases, _stems(titles), styles, strict=True):
+        by_style[style][text] = _Example(own, title)
 
     recurring, telling = collections.defaultdict(list), set()
     for distinct in by_style.values():
@@ -102,16 +102,16 @@ def _bears_on_titles(phrase: str, examples: Sequence[_Example]) -> bool:
 
 def _needs(example: _Example, phrase: str) -> bool:
     """Tells whether a phrase is all of a text, or its only source for a word of the title."""
-    others, shared = example.phrases - {phrase}, _stems(phrase) & example.title
-    return not others or bool(shared and shared - _stems(" ".join(others)))
+    others = [own for other, own in example.phrases.items() if other != phrase]
+    return not others or bool((example.phrases[phrase] & example.title).difference(*others))
 
 
-def _title_shares(examples: Sequence[_Example]) -> dict[str, float]:
+def _title_shares(examples: Sequence[_Example]) -> dict[int, float]:
     counts = collections.Counter(stem for each in examples for stem in each.title)
     return {stem: count / len(examples) for stem, count in counts.items()}
 
 
-def _stems(text: str) -> set[str]:
-    """Gives the first letters of longer words, and whole numbers and acronyms."""
-    words = re.findall(rf"\w{{{_STEM_LETTERS},}}|[A-Z]{{2,}}|\d+", text)
-    return {word[:_STEM_LETTERS].lower() for word in words}
+def _stems(texts: Sequence[str]) -> list[set[int]]:
+    """Gives the stems of each text's words, apart from fillers."""
+    fillers, *found = map(set, stems.listed([" ".join(english.FUNCTION), *texts]))
+    return [own - fillers for own in found]

@@ -65,7 +65,7 @@ class Recognizer:
         if self._english is None:
             return is_rare
         words = _words(texts)
-        count = words.tally(tf.ones_like(words.rows), tf.size(texts))
+        count = words.count(tf.size(texts))
         function_words = words.tally(self._english(values.fold(words.strings)), tf.size(texts))
         return is_rare & (function_words < tf.maximum(_ENGLISH_SHARE * count, 1.0))
 

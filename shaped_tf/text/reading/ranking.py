@@ -22,6 +22,7 @@ KEPT = 8
 FEATURES = 13
 
 _STEM_LETTERS = 5
+"""Stored rankings list their words by this many letters, so they cannot use `stems.roots`."""
 _HEADLINE_WORDS = 12.0
 _COMMON = 0.4  # A short word that this share of the texts have says nothing of one.
 _MOST_WORDS = 8000
@@ -63,7 +64,7 @@ class _Articles(NamedTuple):
         found = sentences.split(blocks.strings)
         found = Units(tf.strings.strip(found.strings), tf.gather(blocks.rows, found.rows))
         words = _stems(found.strings)
-        length = words.tally(tf.ones_like(words.rows), tf.size(found.rows))
+        length = words.count(tf.size(found.rows))
         return cls(tf.size(texts), found, length, words.where(_repeats(words)[1]))
 
     def words_by_text(self) -> Units:
