@@ -102,8 +102,9 @@ def train(
     settings = TrainOptions(**TrainOptions.pick(values))
     ModelConfig.check(values)
     house = house_rules.read(rules, inheritance.styles(*paths, settings)) if rules else None
-    runtime.configure()
     is_ready = settings.preset == ready.PRESET
+    # oneDNN's kernels for the ready model take a gigabyte. It needs them only in bfloat16.
+    runtime.configure(one_dnn=not is_ready or settings.precision != "float32")
     run = archive.train if is_ready else roles.run_task
     summary = run(*paths, ModelConfig.pick(values), settings, started)
     if Cluster.from_environment().is_chief:

@@ -26,8 +26,8 @@ def concurrent_batches() -> int:
     return min(cores(), 4)
 
 
-def configure() -> None:
-    """Shares the cores out among concurrent batches, turns oneDNN on, and quiets TensorFlow's log.
+def configure(one_dnn: bool = True) -> None:
+    """Shares the cores out among concurrent batches, sets oneDNN, and quiets TensorFlow's log.
 
     A GRU's operations are too small to split well, so two cores do more with a batch each than
     with half of every operation. Variables that the user has set are left alone.
@@ -35,7 +35,7 @@ def configure() -> None:
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(cores() // concurrent_batches()))
     if platform.machine() == "x86_64":
         # TensorFlow turns oneDNN on only for CPUs with AVX-512 VNNI or later, but older ones gain.
-        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", str(int(one_dnn)))
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # Or it takes all the memory.
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ["KERAS_BACKEND"] = "tensorflow"

@@ -96,7 +96,7 @@ class Validator:
         self._confidences: dict[tuple[str, str, str], float] = {}
         self._is_traced, self._seconds_per_lead = False, 0.0
         rows = _PRETRAINED_BATCH if config.backbone else _BATCH
-        self._batch_size = rows if config.backbone else None
+        self._search = UNJUDGED | {"batch_size": rows if config.backbone else None}
         shape = pipeline.BatchShape(rows, config.max_source_length, config.max_target_length)
         try:
             self._batches = list(pipeline.validation_batches(data, shape, pairs, selection))
@@ -160,8 +160,7 @@ class Validator:
             if not self._is_traced:  # Or tracing would count as the leads' time.
                 headliner.generate(leads[0], wanted[0], **UNJUDGED)
                 self._is_traced = True
-            started = time.monotonic()
-            results = headliner.generate(leads, wanted, batch_size=self._batch_size, **UNJUDGED)
+            started, results = time.monotonic(), headliner.generate(leads, wanted, **self._search)
             written += zip(chunk, (result.headline for result in results), strict=True)
             for record, result in zip(chunk, results, strict=True):
                 self._confidences[record.source, record.style, result.headline] = result.confidence
