@@ -33,17 +33,17 @@ class Writer(NamedTuple):
     """A model that has encoded a batch.
 
     Attributes:
-        stepper: Gives its `Stepper` for some lanes' rows and plans.
+        stepper: Gives its `Stepper` for some lanes' rows, limits and plans.
         write: Turns tokens on a last axis into text.
-        judge: Takes the tokens, the text and the row of each of some headlines.
+        judge: Takes the row, the limit, the tokens and the text of each of some headlines.
         usual_chars: `[batch]`, the mean length of each row's style.
         length_penalty: `[batch]`.
         seeds: `[batch, 2]`, for sampling.
     """
 
-    stepper: Callable[[tf.Tensor, tf.Tensor], Stepper]
+    stepper: Callable[[tf.Tensor, tf.Tensor, tf.Tensor], Stepper]
     write: Callable[[tf.Tensor], tf.Tensor]
-    judge: Callable[[tf.Tensor, tf.Tensor, tf.Tensor], Verdicts]
+    judge: Callable[[tf.Tensor, tf.Tensor, tf.Tensor, tf.Tensor], Verdicts]
     usual_chars: tf.Tensor
     length_penalty: tf.Tensor
     seeds: tf.Tensor
@@ -149,14 +149,16 @@ class CandidateSearch:
             sampler=sampling.Sampler(self._samples, *filters, noise),
         )
         rule = self._rulebook.rule(self._texts, self._controls, lanes, settings)
-        found = beam_search(writer.stepper(lanes.rows, lanes.plan), rule, search)
+        limit = tf.where(now.is_second & ~now.usual_stands, self._controls.max_chars, 0)
+        stepper = writer.stepper(lanes.rows, tf.gather(limit, lanes.rows), lanes.plan)
+        found = beam_search(stepper, rule, search)
         found = Finished(found.ids[:, :kept], found.rank[:, :kept])
         fallback = tf.where(tf.range(kept) == 0, ranking.LAST_RESORT, ranking.ABSENT)
         grade = tf.where(found.are_sound() & ~is_label[:, None], ranking.SOUND, fallback)
 
         shape = [tf.size(now.is_pending), each * kept]
         ids, grade = (_by_row(by_lane, rows, shape) for by_lane in (found.ids, grade))
-        return self._judged(ids, grade, now.found)
+        return self._judged(ids, grade, limit, now.found)
 
     def _lanes(self, rows: tf.Tensor, now: _Pass) -> tuple[Lanes, tf.Tensor]:
         """Lists the lanes of some rows, and tells which open with all the required phrases."""
@@ -185,10 +187,13 @@ class CandidateSearch:
         """Gives the `[batch]` characters that a pass's plans are shares of, or 0 for no plan."""
         limit, usual = (tf.cast(x, tf.float32) for x in (self._controls.max_chars, now.usual_chars))
         later = tf.where(limit < usual + _LOOSE, limit, 0.0)
-        later = tf.where(now.usual_stands, tf.maximum(_SHORTER * usual, _SHORTEST_PLAN), later)
+        shorter = tf.minimum(tf.maximum(_SHORTER * usual, _SHORTEST_PLAN), usual)
+        later = tf.where(now.usual_stands, shorter, later)
         return tf.where(now.is_second, later, tf.maximum(self._writer.usual_chars, _SHORTEST_PLAN))
 
-    def _judged(self, ids: tf.Tensor, grade: tf.Tensor, earlier: Candidates) -> Candidates:
+    def _judged(
+        self, ids: tf.Tensor, grade: tf.Tensor, limit: tf.Tensor, earlier: Candidates
+    ) -> Candidates:
         """Writes `[batch, count, length]` tokens out, drops the repeats, and judges the rest."""
         written = self._writer.write(ids)
         both = tf.concat([earlier.written, written], axis=1)
@@ -201,7 +206,8 @@ class CandidateSearch:
         places, shape = tf.where(grade > ranking.ABSENT), tf.shape(grade)
         # A pass may find nothing new, and no model runs an empty batch. The first place stands in.
         places = tf.pad(places, [[0, tf.cast(tf.size(places) == 0, tf.int32)], [0, 0]])
-        own = tf.gather_nd(ids, places), tf.gather_nd(written, places), places[:, 0]
+        rows = places[:, 0]
+        own = rows, tf.gather(limit, rows), tf.gather_nd(ids, places), tf.gather_nd(written, places)
         verdicts = tf.nest.map_structure(
             lambda blank, judged: tf.tensor_scatter_nd_update(blank, places, judged),
             Candidates.none(shape[0], shape[1], 0).verdicts,

@@ -18,6 +18,7 @@ from shaped_tf.inference import forcing, house_style, mixing
 from shaped_tf.inference.house_style import RowRules
 from shaped_tf.inference.request import PENALTIES, REQUEST, SCALAR, STRINGS, TOKENS, WEIGHTS
 from shaped_tf.inference.stepper import Contrast, ModelStepper
+from shaped_tf.inference.style_lengths import StyleLengths
 from shaped_tf.judging import confidence, signals
 from shaped_tf.judging.signals import Signals
 from shaped_tf.judging.unsupported import Evidence
@@ -36,7 +37,6 @@ Tensors = dict[str, tf.Tensor]
 _NUMBERS = tf.TensorSpec([None], tf.int64)
 _MAX_BYTES = 2**18  # Enough for the longest source that a model may read.
 _BYTES_PER_TOKEN = 12  # More than any text averages.
-_CHARACTERS_PER_WORD, _USUAL_WORDS = 6.2, 10.0
 
 
 class _Batch(NamedTuple):
@@ -191,21 +191,24 @@ class Inference(tf.Module):
             has_style & (settings["samples"] == 0), settings["style_strength"] - 1, 0.0
         )
         rivals = mixing.rivals(batch.encoded, model.config)
-        rivals = tf.where(power[:, None] == 0, batch.mixture, rivals)
+        lengths = StyleLengths.of(trained)
 
-        def stepper(rows: tf.Tensor, plan: tf.Tensor) -> ModelStepper:
-            own_rivals, own_power = tf.gather(rivals, rows), tf.gather(power, rows)
+        def stepper(rows: tf.Tensor, limit: tf.Tensor, plan: tf.Tensor) -> ModelStepper:
+            mixture = lengths.within(tf.gather(batch.mixture, rows), limit)
+            own_power = tf.gather(power, rows)
+            own_rivals = tf.where(own_power[:, None] == 0, mixture, tf.gather(rivals, rows))
             contrast = Contrast(own_rivals, own_power, rulebook.table.is_telling)
-            encoded, mixture = batch.encoded.take(rows), tf.gather(batch.mixture, rows)
-            return ModelStepper(model, encoded, mixture, plan, contrast)
+            return ModelStepper(model, batch.encoded.take(rows), mixture, plan, contrast)
 
-        def judge(ids: tf.Tensor, written: tf.Tensor, rows: tf.Tensor) -> Verdicts:
-            forced = self._force(batch, ids, rows, controls.phrasing.label)
+        def judge(
+            rows: tf.Tensor, limit: tf.Tensor, ids: tf.Tensor, written: tf.Tensor
+        ) -> Verdicts:
+            mixture = lengths.within(tf.gather(batch.mixture, rows), limit)
+            forced = self._force(batch, ids, rows, controls.phrasing.label, mixture)
             found, unsupported = self._compare(texts.read, texts.offered.entries, written, rows)
             found |= forced.signals | self._of_text(batch, rows)
             return Verdicts(forced.log_prob, *self._judge(found), unsupported)
 
-        words = [trained.card.data.target_words.get(s, _USUAL_WORDS) for s in model.config.styles]
         seed = tf.strings.to_hash_bucket_fast(
             segments.single_spaced(segments.valid_utf8(raw)), 2**62
         )
@@ -213,8 +216,7 @@ class Inference(tf.Module):
             stepper=stepper,
             write=lambda ids: segments.single_spaced(self._tokenizer.detokenize(ids)),
             judge=judge,
-            usual_chars=_CHARACTERS_PER_WORD
-            * tf.linalg.matvec(batch.mixture, tf.constant(words, tf.float32)),
+            usual_chars=lengths.usual(batch.mixture),
             length_penalty=penalty,
             seeds=tf.stack([seed, tf.zeros_like(seed) + settings["seed"]], axis=1),
         )
@@ -286,10 +288,17 @@ class Inference(tf.Module):
         return _Batch(seen, encoded, pipeline.lengths(ids), given, mixture)
 
     def _force(
-        self, batch: _Batch, ids: tf.Tensor, rows: tf.Tensor, typed: tf.Tensor | None = None
+        self,
+        batch: _Batch,
+        ids: tf.Tensor,
+        rows: tf.Tensor,
+        typed: tf.Tensor | None = None,
+        mixture: tf.Tensor | None = None,
     ) -> forcing.Forced:
+        """`typed` has a row for each text, and `mixture` one for each headline."""
         typed = ids[:, :0] if typed is None else tf.gather(typed, rows)
-        own = batch.encoded.take(rows), tf.gather(batch.mixture, rows)
+        mixture = tf.gather(batch.mixture, rows) if mixture is None else mixture
+        own = batch.encoded.take(rows), mixture
         return forcing.force(self._trained().model, self._rulebook().table, *own, ids, typed)
 
     def _examine(
