@@ -46,7 +46,7 @@ class Table(NamedTuple):
     rouge_l: np.ndarray
 
 
-def signals_of(model_path: str | None, stories: list[dict[str, Any]]) -> list[dict[str, float]]:
+def signals_of(model_path: str, stories: list[dict[str, Any]]) -> list[dict[str, float]]:
     """Runs one writer over its stories, and gives the signals of their headlines in order."""
     model = shaped_tf.load(model_path)
     texts = [story["text"] for story in stories]
@@ -138,7 +138,7 @@ def _named(names: list[str], weights: np.ndarray) -> dict[str, float]:
 def main() -> None:
     """Fits both kinds."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--ready", help="By default, the ready model.")
+    parser.add_argument("--ready", default="runs/ready/model", help="Before it is refined.")
     parser.add_argument("--news", default="runs/news/model")
     parser.add_argument("--advisories", default="runs/advisories/model")
     parser.add_argument("--cache_dir", type=Path, default="runs/judge")

@@ -20,13 +20,21 @@ DECODING = {"caution": 0.3, "min_style_weight": 1.0}
 REPLAYED_PAIRS = {"train": 600, "valid": 100}
 
 
-def pack(model_dir: Path, pairs_dir: Path, output_dir: Path) -> None:
-    """Writes the model without its checkpoints, and a sample of its teaching pairs for `update`."""
+def pack(model_dir: Path, refined_dir: Path, pairs_dir: Path, output_dir: Path) -> None:
+    """Writes the model without its checkpoints, and a sample of its teaching pairs for `update`.
+
+    Args:
+        refined_dir: The same model after further training, which gives the weights. Its pairs are
+            mostly of one style, so the classifier and all else stay those of `model_dir`.
+    """
     output_dir.mkdir(parents=True, exist_ok=True)
     for name in COPIED:
         shutil.copyfile(model_dir / name, output_dir / name)
-    with np.load(model_dir / WEIGHTS) as weights:
-        halves = {name: values.astype(np.float16) for name, values in weights.items()}
+    with np.load(model_dir / WEIGHTS) as first, np.load(refined_dir / WEIGHTS) as refined:
+        halves = {
+            name: (first if name.startswith("classifier/") else refined)[name].astype(np.float16)
+            for name in first
+        }
     np.savez_compressed(output_dir / WEIGHTS, allow_pickle=False, **halves)
     card = ModelCard.read(model_dir)
     decoding = card.decoding.replace(**DECODING)
@@ -42,6 +50,7 @@ def main() -> None:
     """Packs the model that the flags name."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model_dir", type=Path, default="runs/ready/model")
+    parser.add_argument("--refined_dir", type=Path, default="runs/ready/corrected/model")
     parser.add_argument("--pairs_dir", type=Path, default="runs/ready/pairs")
     parser.add_argument("--output_dir", type=Path, default=ready.DIRECTORY)
     pack(**vars(parser.parse_args()))
