@@ -33,7 +33,8 @@ def tiny(tmp_path_factory, root):
     sizes = {"private_units": 4, "attention_units": 8, "classifier_units": 8, "rank": 2}
     run = {"max_steps": 4, "batch_size": 8, "valid_pairs": 0, "threads": 1, "precision": "float32"}
     api.train(folder / "data", folder / "model", max_target_length=24, **sizes, **run)
-    runpy.run_path(root / "pipelines/ready/pack.py")["pack"](folder / "model", folder, folder / "r")
+    pack = runpy.run_path(root / "pipelines/ready/pack.py")["pack"]
+    pack(folder / "model", folder / "model", folder, folder / "r")
     return folder / "r"
 
 
