@@ -1,6 +1,5 @@
 """A pretrained T5 as the shared branch."""
 
-import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -11,23 +10,21 @@ from shaped_tf.layers import rounding
 from shaped_tf.layers.base import dropout
 from shaped_tf.layers.branches import Branches, BranchStep
 from shaped_tf.layers.low_rank import LowRank
-from shaped_tf.layers.t5 import stack
+from shaped_tf.layers.t5 import backbone, stack
 from shaped_tf.layers.t5.packing import MASKED, POSITIONS, Packing
 from shaped_tf.layers.t5.parts import Block, Linear, Norm, styled
 from shaped_tf.layers.t5.step import Cached, Step
 
 Cache = list[Cached]
 """Each decoder layer's keys and values."""
-_ACTIVATIONS = {"relu": "relu", "gelu": lambda x: tf.nn.gelu(x, approximate=True)}
 
 
 class Source(NamedTuple):
     """What the decoder reads of the encoder, by row."""
 
-    memory: tf.Tensor
-    mask: tf.Tensor
+    padding: tf.Tensor
+    """`[rows, 1, 1, length]`, the bias that keeps attention off the padding."""
     cache: Cache
-    """Only `stepper` uses it, so a training graph never computes it."""
     style_bias: tf.Tensor | tuple[()] = ()
     """`[rows, layers, width]`, if the styles have biases."""
 
@@ -59,29 +56,14 @@ class T5Branch(Branches):
         frozen_dtype: str = "float32",
         **kwargs: Any,
     ) -> None:
-        import keras_nlp  # It takes seconds to import, and only this branch needs it.
-
         super().__init__(**kwargs)
         self.architecture, self.dropout_rate = dict(architecture), dropout_rate
         self.rank, self.frozen_dtype = rank, frozen_dtype
         self.decoder_layers = architecture["num_layers"]
         self.memory_width = self.output_width = architecture["hidden_dim"]
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*passed an input with a mask")
-            backbone = keras_nlp.models.T5Backbone(
-                **{**architecture, "activation": _ACTIVATIONS[architecture["activation"]]},
-                vocabulary_size=1,  # Its embeddings are left out: every branch shares the model's.
-                dropout=0.0,
-                dtype=frozen_dtype if rank else self.dtype_policy,
-            )
-        self.encoder, self.encoder_norm = (
-            backbone.encoder_transformer_layers,
-            backbone.encoder_layer_norm,
-        )
-        self.decoder, self.decoder_norm = (
-            backbone.decoder_transformer_layers,
-            backbone.decoder_layer_norm,
-        )
+        encoder, decoder = backbone.make(architecture, frozen_dtype if rank else self.dtype_policy)
+        self.encoder, self.encoder_norm = encoder
+        self.decoder, self.decoder_norm = decoder
         for name, variable in self._named_weights():
             variable._path = f"{self.name}/{name}"  # Keras's own have counters that vary.
         self.changes: list[LowRank] = []
@@ -103,7 +85,7 @@ class T5Branch(Branches):
         upper = self.encoder[len(self.encoder) // 2 :]
         for side, layers in (("encoder", upper), ("decoder", self.decoder)):
             for layer in layers:
-                for kind, _, denses in _sublayers(layer):
+                for kind, _, denses in backbone.sublayers(layer):
                     for name, dense in denses.items():
                         groups.setdefault(f"{side}.{kind}.{name}", []).append(dense.kernel)
         return groups
@@ -132,7 +114,7 @@ class T5Branch(Branches):
             bias = layers[0].self_attention.relative_attention_bias
             yield f"{side}.block.0.layer.0.SelfAttention.relative_attention_bias.weight", bias
             for i, layer in enumerate(layers):
-                for j, (kind, norm, denses) in enumerate(_sublayers(layer)):
+                for j, (kind, norm, denses) in enumerate(backbone.sublayers(layer)):
                     prefix = f"{side}.block.{i}.layer.{j}"
                     yield f"{prefix}.layer_norm.weight", norm.weight
                     for name, dense in denses.items():
@@ -145,12 +127,11 @@ class T5Branch(Branches):
         packing = self._packing(lengths, inputs)
         bias = _position_bias(self.encoder, packing.length, packing.length) + packing.bias
         hidden = self._stack(self.encoder, inputs, packing, bias, None, seed)
-        memory = stack.Memory(Norm.of(self.encoder_norm)(hidden), packing)
-        blocks = self._blocks(self.decoder)
-        cache = [memory.keys_and_values(block.cross) for block in blocks if block.cross]
-        outputs = self._cast(packing.unpack(memory.values))
-        mask = tf.sequence_mask(lengths, packing.length, tf.int32)[:, None]
-        return tf.nest.map_structure(lambda x: x[None], (outputs, Source(outputs, mask, cache)))
+        memory = Norm.of(self.encoder_norm)(hidden)
+        crosses = (block.cross for block in self._blocks(self.decoder) if block.cross)
+        cache = [stack.keys_and_values(cross, memory, packing) for cross in crosses]
+        outputs = self._cast(packing.unpack(memory)), Source(packing.bias, cache)
+        return tf.nest.map_structure(lambda x: x[None], outputs)
 
     def decode(
         self, inputs: tf.Tensor, state: Source, branch: tf.Tensor | None, seed: tf.Tensor | None
@@ -161,13 +142,11 @@ class T5Branch(Branches):
     def decode_within(
         self, inputs: tf.Tensor, lengths: tf.Tensor, state: Source, seed: tf.Tensor | None
     ) -> tf.Tensor:
-        source = self._source_packing(state)
-        memory = stack.Memory(source.pack(state.memory), source)
         packing = self._packing(lengths, inputs)
         position = tf.range(packing.length)
         bias = _position_bias(self.decoder, packing.length, packing.length)
         bias += tf.where(position <= position[:, None], 0.0, MASKED)
-        hidden = self._stack(self.decoder, inputs, packing, bias, memory, seed, state.style_bias)
+        hidden = self._stack(self.decoder, inputs, packing, bias, state, seed)
         return self._cast(packing.unpack(Norm.of(self.decoder_norm)(hidden)))
 
     def with_style(self, state: Source, bias: tf.Tensor) -> Source:
@@ -175,9 +154,6 @@ class T5Branch(Branches):
 
     def _packing(self, lengths: tf.Tensor, padded: tf.Tensor) -> Packing:
         return Packing(lengths, tf.shape(padded)[1], self.architecture["num_heads"])
-
-    def _source_packing(self, state: Source) -> Packing:
-        return self._packing(tf.reduce_sum(state.mask, axis=[1, 2]), state.memory)
 
     def _blocks(self, layers: list[Any]) -> list[Block]:
         dtype = self.frozen_dtype if self.rank else self.compute_dtype
@@ -202,32 +178,31 @@ class T5Branch(Branches):
         inputs: tf.Tensor,
         packing: Packing,
         bias: tf.Tensor,
-        memory: stack.Memory | None,
+        source: Source | None,
         seed: tf.Tensor | None,
-        style_bias: tf.Tensor | tuple[()] = (),
     ) -> tf.Tensor:
-        biases = [packing.spread(each) for each in _by_layer(style_bias)]
+        biases = [packing.spread(each) for each in _by_layer(source.style_bias if source else ())]
         hidden = tf.cast(packing.pack(inputs), tf.float32)
-        first_site = len(self.encoder) if memory else 0
-        for site, block in enumerate(self._blocks(layers), first_site):
+        first_site = len(self.encoder) if source else 0
+        for i, block in enumerate(self._blocks(layers)):
             if biases:
-                hidden = styled(hidden, biases[site - first_site])
+                hidden = styled(hidden, biases[i])
+            memory = stack.Memory(*source.cache[i], source.padding) if source else None
             output = stack.run(block, hidden, packing, bias, memory)
             if seed is not None and self.dropout_rate:
-                output = hidden + dropout(output - hidden, self.dropout_rate, seed, site)
+                output = hidden + dropout(output - hidden, self.dropout_rate, seed, first_site + i)
             hidden = output
         return hidden
 
     def start(self, state: Source, beams: tf.Tensor) -> Cache:
         heads, width = self.architecture["num_heads"], self.architecture["key_value_dim"]
         # A length that is unknown in advance lets the cache grow within a loop.
-        empty = tf.zeros([tf.shape(state.mask)[0], beams, heads, 0 * beams, width])
+        empty = tf.zeros([tf.shape(state.padding)[0], beams, heads, 0 * beams, width])
         return [(empty, empty) for _ in self.decoder]
 
     def stepper(self, state: Source, branch: tf.Tensor | None, beams: tf.Tensor) -> BranchStep:
-        padding = self._source_packing(state).bias
         sources = zip(self._blocks(self.decoder), state.cache, strict=True)
-        layers = [Step(block, source, padding, beams) for block, source in sources]
+        layers = [Step(block, source, state.padding, beams) for block, source in sources]
         norm = Norm.of(self.decoder_norm)
         biases = [tf.repeat(each, beams, axis=0) for each in _by_layer(state.style_bias)]
 
@@ -254,17 +229,3 @@ def _position_bias(
 ) -> tf.Tensor:
     """Gives what every layer of a stack adds to its scores, `[1, heads, queries, keys]`."""
     return tf.cast(layers[0].self_attention.compute_bias(queries, keys, first_query), tf.float32)
-
-
-def _sublayers(layer: Any) -> Iterator[tuple[str, Any, dict[str, Any]]]:
-    """Yields the name, the normalization and the dense layers of each part of a layer."""
-    parts = [("SelfAttention", layer.self_attention_layer_norm, layer.self_attention)]
-    if layer.is_decoder:
-        parts.append(("EncDecAttention", layer.cross_attention_layer_norm, layer.cross_attention))
-    for name, norm, part in parts:
-        roles = ("query", "key", "value", "output")
-        yield name, norm, {role[0]: getattr(part, f"{role}_projector") for role in roles}
-    inputs = {"wi": layer.input_projector}
-    if layer.use_gated_activation:
-        inputs = {"wi_0": layer.input_projector, "wi_1": layer.gate_projector}
-    yield "DenseReluDense", layer.layer_norm, {**inputs, "wo": layer.output_projector}

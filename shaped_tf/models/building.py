@@ -1,7 +1,7 @@
 """Making a `Shaped` whose shared branch is a pretrained model."""
 
-import functools
 import weakref
+from collections.abc import Callable
 
 import keras
 import numpy as np
@@ -32,23 +32,22 @@ def build(
     if not config.checkpoint:
         return Shaped(config, seed, frozen_dtype, dtype=dtype)
     key = config.checkpoint["sha256"], frozen_dtype
-    if twin := _unmerged.get(key):
-        # The scope puts off making the weights. Random ones would take as much memory again,
-        # which TensorFlow never gives back. It copies a shared value only when that is changed.
-        with keras.StatelessScope():
-            model = Shaped(config, seed, frozen_dtype, dtype=dtype)
-            for own, theirs in zip(model.frozen_weights(), twin.frozen_weights(), strict=True):
-                own._initializer = functools.partial(_value_of, theirs)
-        return model
-    checkpoint = Checkpoint.pinned(**config.checkpoint)
-    model = Shaped(config, seed, frozen_dtype, dtype=dtype)
-    weights.copy_into(model.frozen_weights(), checkpoint)
-    _unmerged[key] = model
+    twin = _unmerged.get(key)
+    read = _sharing(twin) if twin else weights.reader(Checkpoint.pinned(**config.checkpoint))
+    # The scope puts off making the weights. Random ones would take seconds, and as much memory
+    # again, which TensorFlow never gives back.
+    with keras.StatelessScope():
+        model = Shaped(config, seed, frozen_dtype, dtype=dtype)
+        for variable in model.frozen_weights():
+            variable._initializer = lambda *_, own=variable, **__: read(own)
+    _unmerged.setdefault(key, model)
     return model
 
 
-def _value_of(variable: keras.Variable, *_: object, **__: object) -> tf.Tensor:
-    return tf.convert_to_tensor(variable.value)
+def _sharing(twin: Shaped) -> Callable[[keras.Variable], tf.Tensor]:
+    """Reads another model's frozen weights. TensorFlow copies one only when it is changed."""
+    by_path = {variable.path: variable for variable in twin.frozen_weights()}
+    return lambda variable: tf.convert_to_tensor(by_path[variable.path].value)
 
 
 def merge(model: Shaped) -> None:
@@ -63,7 +62,9 @@ def start(model: Shaped, checkpoint: Checkpoint) -> None:
     if model.config.rank:
         model.shared.scale_changes()
     else:
-        weights.copy_into([*model.embedding.table.weights, *model.shared.weights], checkpoint)
+        read = weights.reader(checkpoint)
+        for variable in (*model.embedding.table.weights, *model.shared.weights):
+            variable.assign(read(variable))
     silenced = [model.embedding.form_table, model.output_network.projection.kernel]
     if model.copier:
         silenced.append(model.copier.reader.kernel)

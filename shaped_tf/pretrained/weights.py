@@ -1,10 +1,11 @@
-"""Copying a checkpoint's weights into the shared branch and the embeddings."""
+"""Reading a checkpoint's weights for the shared branch and the embeddings."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from typing import Any
 
 import keras
 import numpy as np
+import tensorflow as tf
 
 from shaped_tf.pretrained import subwords, tensors
 from shaped_tf.pretrained.checkpoint import Checkpoint
@@ -19,8 +20,8 @@ def model_options(checkpoint: Checkpoint) -> dict[str, Any]:
     }
 
 
-def copy_into(variables: Iterable[keras.Variable], checkpoint: Checkpoint) -> None:
-    """Sets weights of a `T5Branch`'s backbone, and a `TokenEmbedding`'s tables."""
+def reader(checkpoint: Checkpoint) -> Callable[[keras.Variable], tf.Tensor]:
+    """Makes the function that reads a weight of a `T5Branch`'s backbone, or an embedding table."""
     read, converted = checkpoint.reader(), subwords.convert(checkpoint)
     checkpoint.check(converted.rows.max() + 1)
     width = checkpoint.architecture["hidden_dim"]
@@ -34,13 +35,16 @@ def copy_into(variables: Iterable[keras.Variable], checkpoint: Checkpoint) -> No
             values[subwords.BYTES] += noise
         return values
 
-    for variable in variables:
+    def value_of(variable: keras.Variable) -> tf.Tensor:
         name = variable.path.partition("/")[2]
         if name == "pieces/embeddings":
             # TokenEmbedding scales its inputs up, where a tied T5 scales its outputs down.
-            variable.assign(table(tensors.EMBEDDINGS) * width**-0.5)
+            values = table(tensors.EMBEDDINGS) * width**-0.5
         elif name == "pieces/reverse_embeddings":
             scale = width**-0.5 if checkpoint.scales_output else 1.0
-            variable.assign(table(tensors.OUTPUT).T * scale)
+            values = tf.transpose(table(tensors.OUTPUT) * scale)
         else:
-            variable.assign(read(name).T if variable.name == "kernel" else read(name))
+            values = tf.transpose(read(name)) if variable.name == "kernel" else read(name)
+        return tf.cast(values, variable.dtype)
+
+    return value_of

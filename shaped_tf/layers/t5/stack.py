@@ -9,15 +9,19 @@ from shaped_tf.layers.t5.parts import Attention, Block, attend, products
 
 
 class Memory(NamedTuple):
-    """The encoder's outputs, `[tokens, width]`, and their layout."""
+    """What one decoder layer reads of the source: keys, values, and the bias of its padding."""
 
-    values: tf.Tensor
-    packing: Packing
+    key: tf.Tensor
+    value: tf.Tensor
+    bias: tf.Tensor
 
-    def keys_and_values(self, attention: Attention) -> tuple[tf.Tensor, tf.Tensor]:
-        """Gives what an attention reads of them, each `[rows, heads, length, head_width]`."""
-        key, value = products(self.values, attention.key, attention.value)
-        return self.packing.to_heads(key), self.packing.to_heads(value)
+
+def keys_and_values(
+    attention: Attention, encoded: tf.Tensor, packing: Packing
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Projects the encoder's `[tokens, width]`, each to `[rows, heads, length, head_width]`."""
+    key, value = products(encoded, attention.key, attention.value)
+    return packing.to_heads(key), packing.to_heads(value)
 
 
 def run(
@@ -36,6 +40,5 @@ def run(
     hidden += products(found, own.output)[0]
     if cross and memory:
         query = packing.to_heads(products(cross.norm(hidden), cross.query)[0])
-        found = attend(query, *memory.keys_and_values(cross), memory.packing.bias)
-        hidden += products(packing.from_heads(found), cross.output)[0]
+        hidden += products(packing.from_heads(attend(query, *memory)), cross.output)[0]
     return hidden + block.feed_forward(hidden)
