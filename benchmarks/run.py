@@ -76,20 +76,28 @@ def _set_up(folder: pathlib.Path, corpus: pathlib.Path | None, minutes: float) -
     return Workload(folder, valid)
 
 
+def _import_seconds() -> float:
+    importing = [sys.executable, "-c", "import tensorflow"]
+    return _seconds(lambda: subprocess.run(importing, capture_output=True, check=True))
+
+
+def _first_headline_seconds(workload: Workload, **flags: Any) -> float:
+    return _seconds(lambda: _command("predict", workload.records()[0].source, input="-", **flags))
+
+
 def _start_up(workload: Workload, _: int) -> Report:
     summary = json.loads((workload.folder / "train.json").read_text())
-    lead, export = workload.records()[0].source, workload.folder / "export"
-    importing = [sys.executable, "-c", "import tensorflow"]
+    export, importing = workload.folder / "export", _import_seconds()
     helping = [sys.executable, "-m", "shaped_tf.train", "--help"]
+    first = _first_headline_seconds(workload, model=export)
+    controlled = _first_headline_seconds(workload, model=export, max_chars=40)
     return {
         "input_wait_share": summary["input_wait_share"],
         "first_step_seconds": summary["first_step_seconds"],
-        "first_headline_seconds": _seconds(
-            lambda: _command("predict", lead, model=export, input="-")
-        ),
-        "import_tensorflow_seconds": _seconds(
-            lambda: subprocess.run(importing, capture_output=True, check=True)
-        ),
+        "first_headline_seconds": first,
+        "import_tensorflow_seconds": importing,
+        "first_headline_ratio": first / importing,
+        "first_controlled_headline_ratio": controlled / importing,
         "help_seconds": _seconds(lambda: subprocess.check_output(helping)),
     }
 
@@ -154,19 +162,14 @@ def _one_core(workload: Workload, rounds: int) -> Report:
 def _t5(workload: Workload, rounds: int) -> Report:
     if not _installed("torch", "ctranslate2", "transformers"):
         return {}
-    try:
-        alone("t5.convert", workload)
-    except OSError as error:
-        logger.warning("Skipping T5-small, which could not be downloaded: %s", error)
-        return {}
-    found = race(
-        {"shaped_tf": ("ours.decoding", workload), "t5": ("t5.decoding", workload)}, rounds
-    )
-    ours, theirs = found["shaped_tf"], found["t5"]
+    entries = {"shaped_tf": ("t5.ours", workload), "ctranslate2": ("t5.peer", workload)}
+    found = race(entries, rounds)
+    ours, theirs = found["shaped_tf"], found["ctranslate2"]
     return {
         "t5": found,
         "t5_ratio": ours["headlines_per_second"] / theirs["headlines_per_second"],
-        "t5_latency_ratio": theirs["singles_per_second"] / ours["singles_per_second"],
+        "t5_candidates_time_ratio": ours["headlines_per_second"] / ours["chosen_per_second"],
+        "t5_first_headline_ratio": _first_headline_seconds(workload) / _import_seconds(),
     }
 
 

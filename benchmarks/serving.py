@@ -1,4 +1,4 @@
-"""Loads the embedded server over loopback, across a version swap, and compares it with offline.
+"""Times the embedded server over loopback: its start, a bulk call, and a version swap under load.
 
 Each client sends one lead a request, and its next as soon as it has the answer.
 """
@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import urllib.request
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from shaped_tf.inference.headliner import Headliner
 
 _SWAP_LIMIT_SECONDS = 300
+_LIGHT_CLIENTS, _BULK_ROWS = 15, 256
 
 
 def _offline_rate(model: "Headliner", records: list[Record]) -> float:
@@ -60,6 +62,33 @@ async def _client(port: int, requests: Iterator[bytes], log: list[tuple[float, b
         log.append((time.perf_counter() - started, b" 200 " in head[:16] and b'"headline"' in body))
 
 
+async def _beside_a_bulk_call(port: int, pid: int, records: list[Record]) -> dict[str, Any]:
+    """Compares light callers' waits before and during one full-size `suggest` request."""
+    log: list[tuple[float, bool]] = []
+    requests = _requests(records)
+    clients = [asyncio.create_task(_client(port, requests, log)) for _ in range(_LIGHT_CLIENTS)]
+    await asyncio.sleep(15)
+    alone, started = len(log), time.perf_counter()
+    controls: dict[str, Any] = {"max_chars": 60, "suggestions": 3, "style_strength": -1}
+    controls |= dict.fromkeys(["style", "prefix", "include", "exclude"], "")
+    rows = [{"text": record.source, **controls} for record in records[:_BULK_ROWS]]
+    body = json.dumps({"signature_name": "suggest", "instances": rows}).encode()
+    url = f"http://127.0.0.1:{port}/v1/models/default:predict"
+    await asyncio.to_thread(lambda: urllib.request.urlopen(url, body).read())
+    for client in clients:
+        client.cancel()
+    waits = [wait for wait, _ in log]
+    return {
+        "bulk_seconds": round(time.perf_counter() - started),
+        "light_wait_ratio": round(np.median(waits[alone:]) / np.median(waits[:alone]), 2),
+        "rss_mb_after_bulk": _rss_mb(pid),
+    }
+
+
+def _rss_mb(pid: int) -> int:
+    return psutil.Process(pid).memory_info().rss // 2**20
+
+
 async def _load(
     port: int, pid: int, base: pathlib.Path, records: list[Record], values: cli.Values
 ) -> dict[str, Any]:
@@ -83,7 +112,7 @@ async def _load(
         before, seconds = len(log), values.get("seconds", 40)
         await asyncio.sleep(seconds)
         steady.append(round((len(log) - before) / seconds, 1))
-        memory.append(psutil.Process(pid).memory_info().rss // 2**20)
+        memory.append(_rss_mb(pid))
     elapsed, broken = time.perf_counter() - started, sum(client.done() for client in clients)
     p50, p99, longest = np.percentile([1000 * latency for latency, _ in log], [50, 99, 100])
     return {
@@ -107,12 +136,19 @@ def _measure(values: cli.Values) -> None:
         base = pathlib.Path(folder)
         shutil.copytree(values["export"], base / "1")
         serve = [sys.executable, "-m", "shaped_tf.serve", f"--model_base_path={base}"]
+        started = time.perf_counter()
         with subprocess.Popen([*serve, "--rest_api_port=0"], stderr=subprocess.PIPE) as server:
             try:
                 assert server.stderr
                 ports = (re.findall(rb"Listening on .*:(\d+)/", line) for line in server.stderr)
                 port = int(next(filter(None, ports))[0])
-                figures = asyncio.run(_load(port, server.pid, base, records, values))
+                Client(f"http://127.0.0.1:{port}", "default").generate(records[0].source)
+                figures: dict[str, Any] = {
+                    "first_answer_seconds": round(time.perf_counter() - started, 1),
+                    "rss_mb_at_first": _rss_mb(server.pid),
+                }
+                figures |= asyncio.run(_beside_a_bulk_call(port, server.pid, records))
+                figures |= asyncio.run(_load(port, server.pid, base, records, values))
             finally:
                 server.kill()
     offline.append(_offline_rate(model, records))

@@ -3,6 +3,7 @@
 import json
 import logging
 import re
+import time
 import urllib.error
 import urllib.parse
 import urllib.request
@@ -12,7 +13,9 @@ from typing import Any, overload
 from shaped_tf.common.errors import ShapedError
 
 Row = dict[str, Any]
-_ROWS_PER_REQUEST = 32
+_FIRST_ROWS, _MOST_ROWS = 4, 32
+_SECONDS_A_REQUEST = 10.0
+"""Well within TF Serving's default deadline of 30 seconds, however slow the model is."""
 _BLEND_WEIGHT = re.compile(r"= ?[0-9.]+ ?(?:,|$)")
 _BY_HEADLINE = (
     *("headlines", "found", "scores", "confidence", "unsupported"),
@@ -145,12 +148,15 @@ class Client:
         return self._call("")["model_version_status"]
 
     def predict(self, signature: str, instances: Sequence[Row]) -> list[Row]:
-        """Calls any signature, in requests small enough for either server's batches."""
-        rows = []
-        for start in range(0, len(instances), _ROWS_PER_REQUEST):
-            part = list(instances[start : start + _ROWS_PER_REQUEST])
+        """Calls any signature, in requests that fit either server's batches and deadline."""
+        rows: list[Row] = []
+        first, size = 0, _FIRST_ROWS
+        while part := list(instances[first : first + size]):
+            first, started = first + size, time.monotonic()
             body = {"signature_name": signature, "instances": part}
             rows += self._call(":predict", body)["predictions"]
+            seconds_a_row = max(time.monotonic() - started, 1e-6) / len(part)
+            size = max(min(int(_SECONDS_A_REQUEST / seconds_a_row), _MOST_ROWS), 1)
         return rows
 
     def _each(self, signature: str, text: str | Sequence[str], **others: Any) -> Any:

@@ -1,43 +1,54 @@
-"""T5-small in CTranslate2 with 8-bit weights."""
+"""The ready model, and its checkpoint in CTranslate2 with 8-bit weights."""
 
-import ctranslate2
-import transformers
-
+from shaped_tf import api
 from shaped_tf.common import runtime
+from shaped_tf.models.card import ModelCard
+from shaped_tf.pretrained import ready
 from speed.harness import Tasks
-from speed.workload import LEADS, SINGLES, Workload
+from speed.workload import LEADS, TURNS, Workload, in_turn
 
-_NAME = "google-t5/t5-small"
-
-
-def convert(workload: Workload) -> None:
-    """Downloads and converts the model, unless that has been done."""
-    if not (workload.folder / "t5" / "model.bin").exists():
-        converter = ctranslate2.converters.TransformersConverter(_NAME)
-        converter.convert(str(workload.folder / "t5"), quantization="int8", force=True)
+_TURN_LEADS = 32
 
 
-def decoding(workload: Workload) -> Tasks:
-    """Writes as many tokens as the mean reference has, since the model is not fine-tuned."""
-    tokenizer, records = transformers.AutoTokenizer.from_pretrained(_NAME), workload.records()
+def _turns(workload: Workload) -> list[list[str]]:
+    some = slice(None, None, LEADS // _TURN_LEADS)
+    return [[record.source for record in workload.records(turn)[some]] for turn in range(TURNS)]
+
+
+def ours(workload: Workload) -> Tasks:
+    """Writes headlines from one beam, grounded and judged, and then with the default candidates."""
+    model, turns = api.load(), _turns(workload)
+    return {
+        "headlines_per_second": in_turn(
+            lambda leads: len(model.generate(leads, "wire", candidates=1)), turns
+        ),
+        "chosen_per_second": in_turn(lambda leads: len(model.generate(leads, "wire")), turns),
+    }
+
+
+def peer(workload: Workload) -> Tasks:
+    """Writes as many tokens as the mean reference has, since the checkpoint is not fine-tuned."""
+    import ctranslate2
+    import transformers
+
+    name, _, revision = ModelCard.read(ready.DIRECTORY).config.checkpoint["name"].partition("@")
+    path, cores = workload.folder / "t5", runtime.cores()
+    if not (path / "model.bin").exists():
+        converter = ctranslate2.converters.TransformersConverter(name, revision=revision)
+        converter.convert(str(path), quantization="int8", force=True)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name, revision=revision)
+    records = workload.records()
     length = round(sum(len(tokenizer.encode(r.target)) for r in records) / len(records))
-    path, cores = str(workload.folder / "t5"), runtime.cores()
-    for_batches = ctranslate2.Translator(path, inter_threads=cores, intra_threads=1)
-    for_one = ctranslate2.Translator(path, inter_threads=1, intra_threads=cores)
+    translator = ctranslate2.Translator(str(path), inter_threads=cores, intra_threads=1)
 
-    def write(translator: ctranslate2.Translator, leads: list[str]) -> list[str]:
+    def write(leads: list[str]) -> int:
         results = translator.translate_batch(
             [tokenizer.convert_ids_to_tokens(ids) for ids in tokenizer(leads).input_ids],
-            max_batch_size=32,
+            max_batch_size=_TURN_LEADS // cores,
             beam_size=4,
             min_decoding_length=length,
             max_decoding_length=length,
         )
-        return [tokenizer.convert_tokens_to_string(result.hypotheses[0]) for result in results]
+        return len([tokenizer.convert_tokens_to_string(each.hypotheses[0]) for each in results])
 
-    leads = [f"{record.style}: {record.source}" for record in records]
-    singles = leads[:: LEADS // SINGLES]
-    return {
-        "headlines_per_second": lambda: len(write(for_batches, leads[::2])),
-        "singles_per_second": lambda: len([write(for_one, [lead]) for lead in singles]),
-    }
+    return {"headlines_per_second": in_turn(write, _turns(workload))}

@@ -110,10 +110,7 @@ class DecodeOptions(Options):
         super().__post_init__()
         for name in ("include", "exclude"):
             object.__setattr__(self, name, phrases(getattr(self, name)))
-        if len(self.include) > MOST_INCLUDED:
-            raise ShapedError(f"include takes {MOST_INCLUDED} phrases, not {len(self.include)}.")
-        if len("\n".join(self.exclude).encode(errors="ignore")) > MOST_EXCLUDED_BYTES:
-            raise ShapedError(f"exclude takes {MOST_EXCLUDED_BYTES:,} bytes of phrases at most.")
+        check_phrases(self.include, self.exclude)
         if self.suggestions > 1 and self.n_best > 1:
             raise ShapedError("Give suggestions or n_best, not both.")
         if self.min_length > self.max_length:
@@ -136,3 +133,11 @@ class DecodeOptions(Options):
 
     def to_dict(self) -> dict[str, Any]:
         return {**super().to_dict(), "include": [*self.include], "exclude": [*self.exclude]}
+
+
+def check_phrases(include: Sequence[str], exclude: Sequence[str]) -> None:
+    """Refuses more required or banned phrases than search takes."""
+    if len(include) > MOST_INCLUDED:
+        raise ShapedError(f"include takes {MOST_INCLUDED} phrases, not {len(include)}.")
+    if len("\n".join(exclude).encode(errors="ignore")) > MOST_EXCLUDED_BYTES:
+        raise ShapedError(f"exclude takes {MOST_EXCLUDED_BYTES:,} bytes of phrases at most.")

@@ -8,7 +8,7 @@ from typing import Any
 from shaped_tf.common import storage
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.common.options import Options, option, phrases, reject_unknown
-from shaped_tf.decoding.config import MOST_EXCLUDED_BYTES, MOST_INCLUDED
+from shaped_tf.decoding.config import check_phrases
 from shaped_tf.records.record import name_key
 from shaped_tf.text import english
 
@@ -32,10 +32,7 @@ class StyleRules(Options):
         super().__post_init__()
         for name in ("include", "exclude"):
             object.__setattr__(self, name, phrases(getattr(self, name)))
-        if len(self.include) > MOST_INCLUDED:
-            raise ShapedError(f"include takes {MOST_INCLUDED} phrases, not {len(self.include)}.")
-        if len("\n".join(self.banned).encode(errors="ignore")) > MOST_EXCLUDED_BYTES:
-            raise ShapedError(f"exclude takes {MOST_EXCLUDED_BYTES:,} bytes of phrases at most.")
+        check_phrases(self.include, self.banned)
         asked = " ".join([self.prefix, *self.include]).strip()
         if 0 < self.max_chars < len(asked):
             raise ShapedError(f"{asked!r} does not fit in max_chars {self.max_chars}.")

@@ -52,6 +52,13 @@ def strings(texts: Sequence[str], rows: list[int]) -> tf.Tensor:
     return tf.constant([texts[row].encode(errors="ignore") for row in rows], tf.string)
 
 
+def spread_size(count: int, most: int) -> int:
+    """Gives the size of batch that shares `count` leads evenly among the cores, up to `most`."""
+    cores = runtime.concurrent_batches()
+    batches = cores * math.ceil(count / (most * cores))
+    return math.ceil(count / batches) if count else most
+
+
 def in_batches(run: Callable[[list[int]], list[T]], texts: list[str], size: int | None) -> list[T]:
     """Runs batches of leads of like length, one to a core, and restores the order."""
     runtime.refuse_if_forked()

@@ -1,9 +1,8 @@
 """Strings in and strings out, in the graph: the path that prediction and exports share."""
 
-import functools
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, NamedTuple
+from typing import Any
 
 import tensorflow as tf
 
@@ -14,46 +13,31 @@ from shaped_tf.decoding.candidates import CandidateSearch, Writer
 from shaped_tf.decoding.controls import Controls
 from shaped_tf.decoding.ranking import Candidates, Verdicts
 from shaped_tf.decoding.rulebook import Rulebook, Texts
-from shaped_tf.inference import forcing, house_style, mixing
+from shaped_tf.inference import house_style, mixing
+from shaped_tf.inference.encoding import Batch, TextEncoder
 from shaped_tf.inference.house_style import RowRules
-from shaped_tf.inference.request import PENALTIES, REQUEST, SCALAR, STRINGS, TOKENS, WEIGHTS
+from shaped_tf.inference.judge import Judge
+from shaped_tf.inference.request import (
+    PENALTIES,
+    REQUEST,
+    SCALAR,
+    STRINGS,
+    TOKENS,
+    WEIGHTS,
+    Tensors,
+    graph_function,
+)
 from shaped_tf.inference.stepper import Contrast, ModelStepper
 from shaped_tf.inference.style_lengths import StyleLengths
 from shaped_tf.judging import confidence, signals
 from shaped_tf.judging.signals import Signals
-from shaped_tf.judging.unsupported import Evidence
 from shaped_tf.layers import rounding
 from shaped_tf.models.directory import Trained
-from shaped_tf.models.shaped import Encoded
 from shaped_tf.text import casing, keys, lexicon, segments, stems, values
 from shaped_tf.text.keys import KeySet
-from shaped_tf.text.reading.reader import Reader
-from shaped_tf.text.reading.titles import SentenceCaser
-from shaped_tf.text.tokenizer import Tokenizer
 from shaped_tf.text.wording import Wording
 
-Tensors = dict[str, tf.Tensor]
-
-_NUMBERS = tf.TensorSpec([None], tf.int64)
-_MAX_BYTES = 2**18  # Enough for the longest source that a model may read.
 _BYTES_PER_TOKEN = 12  # More than any text averages.
-
-
-class _Batch(NamedTuple):
-    """Texts that have been read and encoded.
-
-    Attributes:
-        seen: What `Reader.read` gives.
-        lengths: Their tokens before truncation.
-        given: The request's `mixing.normalized` weights.
-        mixture: Those that the model runs with.
-    """
-
-    seen: Tensors
-    encoded: Encoded
-    lengths: tf.Tensor
-    given: tf.Tensor
-    mixture: tf.Tensor
 
 
 class Inference(tf.Module):
@@ -78,43 +62,30 @@ class Inference(tf.Module):
         rounded: bool = False,
     ) -> None:
         super().__init__()
-        model, vocabulary, wording = trained.model, trained.vocabulary, trained.wording or Wording()
-        rulebook = Rulebook(vocabulary, trained.known_words, wording)
+        rulebook = Rulebook(trained.vocabulary, trained.known_words, trained.wording or Wording())
         # Held in closures: if TensorFlow tracked the Keras model, exports would store it twice.
-        self._trained, self._rulebook, self._wording = (
-            (lambda: trained),
-            (lambda: rulebook),
-            (lambda: wording),
-        )
+        self._trained, self._rulebook = (lambda: trained), (lambda: rulebook)
         self._weights = weights
-        self._rounded = rounded and model.shared.pretrained
-        # Scoring pads every row to the longest headline, so one huge row must not set that.
-        self._max_scored = 4 * model.config.max_target_length
-        self._tokenizer = Tokenizer(vocabulary)
-        reader = Reader(trained.reading)
-        self._sentence_case = None
-        if vocabulary.cased and casing.TITLE in model.config.cases.values():
-            convert = SentenceCaser(vocabulary, trained.reading)
-            self._sentence_case = _graph(convert, [STRINGS, STRINGS])
-        self._tokenize = _graph(self._clean_tokens, [STRINGS])
-        self._offered = _graph(self._offered_words, [STRINGS, WEIGHTS, STRINGS])
-        self._compare = _graph(self._compare_words, [STRINGS, _NUMBERS, STRINGS, _NUMBERS])
+        self._rounded = rounded and trained.model.shared.pretrained
+        self._encoder = TextEncoder(trained)
+        self._judge = Judge(trained, self._encoder, rulebook)
 
-        self.read = _graph(reader.read, [STRINGS])
-        self.read_headline = _graph(reader.headline, [STRINGS])
-        self.search = _graph(self._search, REQUEST)
-        self.classify = _graph(self._classify, [STRINGS])
-        self.score = _graph(self._score, [STRINGS, WEIGHTS, STRINGS, PENALTIES, SCALAR])
-        self.check = _graph(self._check, [STRINGS, WEIGHTS, STRINGS, SCALAR, house_style.SPECS])
-        self.align = _graph(self._align, [STRINGS, WEIGHTS, TOKENS, SCALAR])
+        self.read, self.read_headline = self._encoder.read, self._encoder.read_headline
+        self.search = graph_function(self._search, REQUEST)
+        self.classify = graph_function(self._classify, [STRINGS])
+        self.score = graph_function(self._score, [STRINGS, WEIGHTS, STRINGS, PENALTIES, SCALAR])
+        self.check = graph_function(
+            self._check, [STRINGS, WEIGHTS, STRINGS, SCALAR, house_style.SPECS]
+        )
+        self.align = graph_function(self._align, [STRINGS, WEIGHTS, TOKENS, SCALAR])
 
     def signals(
         self, text: tf.Tensor, style_weights: tf.Tensor, headlines: tf.Tensor, rows: tf.Tensor
     ) -> Signals:
         """Gives what `check` goes by, for some headlines with the `rows` of their texts."""
         with self._weights():
-            batch = self._encode(text, style_weights, tf.constant(1.0))
-            return self._examine(batch, headlines, rows, tf.fill(tf.shape(text), ""))[0]
+            batch = self._encoder.encode(text, style_weights, tf.constant(1.0))
+            return self._judge.examine(batch, headlines, rows, tf.fill(tf.shape(text), ""))[0]
 
     def _search(
         self,
@@ -129,13 +100,13 @@ class Inference(tf.Module):
         config, grounded = trained.model.config, settings["grounded"] & bool(trained.wording)
         settings = {**settings, "grounded": grounded}
         with self._weights(), rounding.to_bfloat16(trained.model.shared, self._rounded):
-            batch = self._encode(text, style_weights, settings["min_style_weight"])
+            batch = self._encoder.encode(text, style_weights, settings["min_style_weight"])
             read = values.first_bytes(
                 batch.seen["passage"], _BYTES_PER_TOKEN * config.max_source_length
             )
             asked = RowRules.of(settings["rules"], batch.given, batch.mixture)
             asked = asked.with_request(max_chars, prefix, settings["include"], settings["exclude"])
-            controls = Controls.of(read, *asked[1:], settings["max_length"], self._tokenize)
+            controls = Controls.of(read, *asked[1:], settings["max_length"], self._encoder.tokenize)
             texts = self._texts(batch, read, controls)
             penalty = mixing.length_penalty(batch.given, batch.mixture, penalties)
             writer = self._writer(batch, texts, controls, penalty, text, settings)
@@ -158,27 +129,27 @@ class Inference(tf.Module):
             "unmet": controls.unmet(headlines[:, 0]),
         }
 
-    def _texts(self, batch: _Batch, read: tf.Tensor, controls: Controls) -> Texts:
+    def _texts(self, batch: Batch, read: tf.Tensor, controls: Controls) -> Texts:
         """Gives the rules the texts, with the bounds and the phrases that they may copy too."""
         typed, bounds = controls.phrasing.typed(), values.bounds(read)
         others = tf.strings.unsorted_segment_join(*bounds, tf.size(read), separator=" ")
         others = tf.strings.strip(others + " " + typed)
         extra = tf.cond(
             tf.reduce_any(others != ""),
-            lambda: self._tokenize(others),
+            lambda: self._encoder.tokenize(others),
             lambda: batch.encoded.source[:, :0],
         )
         styles = tf.range(tf.shape(batch.mixture)[1])
         return Texts(
             read=read,
-            offered=KeySet(self._offered(read, batch.mixture, typed)),
+            offered=KeySet(self._judge.offered(read, batch.mixture, typed)),
             source=tf.concat([batch.encoded.source, extra], axis=1),
             last_style=tf.reduce_max(tf.where(batch.mixture > 0, styles, 0), axis=1),
         )
 
     def _writer(
         self,
-        batch: _Batch,
+        batch: Batch,
         texts: Texts,
         controls: Controls,
         penalty: tf.Tensor,
@@ -204,17 +175,15 @@ class Inference(tf.Module):
             rows: tf.Tensor, limit: tf.Tensor, ids: tf.Tensor, written: tf.Tensor
         ) -> Verdicts:
             mixture = lengths.within(tf.gather(batch.mixture, rows), limit)
-            forced = self._force(batch, ids, rows, controls.phrasing.label, mixture)
-            found, unsupported = self._compare(texts.read, texts.offered.entries, written, rows)
-            found |= forced.signals | self._of_text(batch, rows)
-            return Verdicts(forced.log_prob, *self._judge(found), unsupported)
+            forced = self._judge.force(batch, ids, rows, controls.phrasing.label, mixture)
+            return self._judge.verdicts(batch, texts, forced, written, rows)
 
         seed = tf.strings.to_hash_bucket_fast(
             segments.single_spaced(segments.valid_utf8(raw)), 2**62
         )
         return Writer(
             stepper=stepper,
-            write=lambda ids: segments.single_spaced(self._tokenizer.detokenize(ids)),
+            write=lambda ids: segments.single_spaced(self._encoder.tokenizer.detokenize(ids)),
             judge=judge,
             usual_chars=lengths.usual(batch.mixture),
             length_penalty=penalty,
@@ -224,9 +193,8 @@ class Inference(tf.Module):
     def _classify(self, text: tf.Tensor) -> tf.Tensor:
         no_style = tf.zeros([tf.size(text), len(self._trained().model.config.styles)])
         with self._weights():
-            return tf.nn.softmax(
-                self._encode(text, no_style, tf.constant(0.0)).encoded.style_logits
-            )
+            batch = self._encoder.encode(text, no_style, tf.constant(0.0))
+        return tf.nn.softmax(batch.encoded.style_logits)
 
     def _score(
         self,
@@ -237,9 +205,9 @@ class Inference(tf.Module):
         min_style_weight: tf.Tensor,
     ) -> Tensors:
         with self._weights():
-            batch, rows = self._encode(text, style_weights, min_style_weight), _rows(text)
-            ids = self._tokenize(self._as_learned(batch, headline, rows))[:, : self._max_scored]
-            log_prob = self._force(batch, ids, rows).log_prob
+            batch, rows = self._encoder.encode(text, style_weights, min_style_weight), _rows(text)
+            ids = self._encoder.headline_tokens(self._judge.as_learned(batch, headline, rows))
+            log_prob = self._judge.force(batch, ids, rows).log_prob
         penalty = mixing.length_penalty(batch.given, batch.mixture, penalties)
         return {"log_prob": log_prob, "score": penalized(log_prob, pipeline.lengths(ids), penalty)}
 
@@ -253,13 +221,13 @@ class Inference(tf.Module):
     ) -> Tensors:
         """Judges one headline for each text, as `search` judges `[batch, 1]` of its own."""
         with self._weights():
-            batch = self._encode(text, style_weights, min_style_weight)
+            batch = self._encoder.encode(text, style_weights, min_style_weight)
             own = RowRules.of(rules, batch.given, batch.mixture)
             typed = segments.clean(own.prefix + " " + own.include)
-            found, unsupported = self._examine(batch, headline, _rows(text), typed)
+            found, unsupported = self._judge.examine(batch, headline, _rows(text), typed)
         is_cut = tf.strings.length(batch.seen["whole"]) > confidence.LONGEST_TEXT
         return {
-            "confidence": self._judge(found)[0][:, None],
+            "confidence": self._judge.confidence_and_risk(found)[0][:, None],
             "unsupported": signals.as_lists(unsupported[:, None]),
             "truncated": (is_cut | batch.seen["over_limit"])[:, None],
             "unmet": own.broken_by(self.read_headline(headline), batch.seen["passage"])[:, None],
@@ -271,87 +239,14 @@ class Inference(tf.Module):
         """Tells where the attention lay for each token of some headlines."""
         ids = ids[:, : tf.reduce_max(pipeline.lengths(ids))]
         with self._weights():
-            batch = self._encode(text, style_weights, min_style_weight)
-            attention = self._force(batch, ids, _rows(text)).attention
+            batch = self._encoder.encode(text, style_weights, min_style_weight)
+            attention = self._judge.force(batch, ids, _rows(text)).attention
         return {
             "attention": attention,
-            "source_tokens": self._tokenizer.surfaces(batch.encoded.source),
+            "source_tokens": self._encoder.tokenizer.surfaces(batch.encoded.source),
             "source_length": pipeline.lengths(batch.encoded.source),
-            "headline_tokens": self._tokenizer.surfaces(ids),
+            "headline_tokens": self._encoder.tokenizer.surfaces(ids),
         }
-
-    def _encode(self, text: tf.Tensor, style_weights: tf.Tensor, least: tf.Tensor) -> _Batch:
-        model, seen = self._trained().model, self.read(text)
-        ids, given = self._tokenize(seen["passage"]), mixing.normalized(style_weights)
-        encoded = model.encode(pipeline.pack_source(ids, model.config.max_source_length), given)
-        mixture = mixing.mixture(given, tf.nn.softmax(encoded.style_logits), least, model.config)
-        return _Batch(seen, encoded, pipeline.lengths(ids), given, mixture)
-
-    def _force(
-        self,
-        batch: _Batch,
-        ids: tf.Tensor,
-        rows: tf.Tensor,
-        typed: tf.Tensor | None = None,
-        mixture: tf.Tensor | None = None,
-    ) -> forcing.Forced:
-        """`typed` has a row for each text, and `mixture` one for each headline."""
-        typed = ids[:, :0] if typed is None else tf.gather(typed, rows)
-        mixture = tf.gather(batch.mixture, rows) if mixture is None else mixture
-        own = batch.encoded.take(rows), mixture
-        return forcing.force(self._trained().model, self._rulebook().table, *own, ids, typed)
-
-    def _examine(
-        self, batch: _Batch, headlines: tf.Tensor, rows: tf.Tensor, typed: tf.Tensor
-    ) -> tuple[Signals, tf.Tensor]:
-        """Gives the signals of raw headlines and what is unsupported, by the whole of each text."""
-        passage, whole = batch.seen["passage"], batch.seen["whole"]
-        size = tf.strings.length(passage)
-        opens_with_it = tf.strings.substr(whole, 0 * size, size) == passage
-        read = tf.where(opens_with_it, whole, passage + " " + whole)
-        read = values.first_bytes(read, confidence.LONGEST_TEXT)
-        headlines = self._as_learned(batch, headlines, rows)
-        ids = self._tokenize(headlines)[:, : self._max_scored]
-        forced = self._force(batch, ids, rows, self._tokenize(typed))
-        offered = self._offered(read, batch.mixture, typed)
-        found, unsupported = self._compare(read, offered, headlines, rows)
-        return found | forced.signals | self._of_text(batch, rows), unsupported
-
-    def _of_text(self, batch: _Batch, rows: tf.Tensor) -> Signals:
-        flags = [tf.gather(batch.seen[name], rows) for name in ("unfamiliar", "other_subject")]
-        return signals.of_text(flags[0], flags[1], self._trained().model.shared.pretrained)
-
-    def _judge(self, found: Signals) -> tuple[tf.Tensor, tf.Tensor]:
-        trained = self._trained()
-        return confidence.judge(
-            found, trained.model.shared.pretrained, trained.card.calibration or 0.0
-        )
-
-    def _as_learned(self, batch: _Batch, headlines: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
-        """Reads raw headlines, and puts them in the case that the model itself writes."""
-        headlines = self.read_headline(headlines)
-        if self._sentence_case is None:
-            return headlines
-        cases = mixing.cases(batch.given, batch.mixture, self._trained().model.config)
-        converted = self._sentence_case(headlines, tf.gather(batch.seen["passage"], rows))
-        return tf.where(tf.gather(cases, rows) == casing.TITLE, converted, headlines)
-
-    def _clean_tokens(self, text: tf.Tensor) -> tf.Tensor:
-        limit = max(self._trained().model.config.max_source_length + 1, self._max_scored)
-        ids = self._tokenizer.tokenize(segments.clean(tf.strings.substr(text, 0, _MAX_BYTES)))
-        dense = ids.to_tensor(shape=tf.minimum(ids.bounding_shape(), [2**31, limit]))
-        return tf.ensure_shape(dense, [None, None])
-
-    def _offered_words(self, read: tf.Tensor, mixture: tf.Tensor, typed: tf.Tensor) -> tf.Tensor:
-        wording, styles = self._wording(), self._trained().model.config.styles
-        added = lexicon.added_by_styles(wording, styles, read, mixture)
-        return lexicon.of_texts(read, added, typed, wording.swaps).entries
-
-    def _compare_words(
-        self, read: tf.Tensor, offered: tf.Tensor, headlines: tf.Tensor, rows: tf.Tensor
-    ) -> tuple[Signals, tf.Tensor]:
-        evidence = Evidence(read, KeySet(offered), self._rulebook().spelling.any_text)
-        return signals.of_words(evidence, headlines, rows)
 
     def _is_ordinary(self, words: tf.Tensor) -> tf.Tensor:
         kinds = self._rulebook().spelling.any_text.find(keys.of(words))
@@ -379,8 +274,3 @@ def _ranked(found: Candidates, headlines: tf.Tensor, penalty: tf.Tensor) -> Tens
 
 def _rows(text: tf.Tensor) -> tf.Tensor:
     return tf.range(tf.size(text, tf.int64))
-
-
-def _graph(function: Callable[..., Any], signature: list[Any]) -> Any:
-    # The partial keeps TensorFlow from warning of retracing when several models are loaded.
-    return tf.function(functools.partial(function), input_signature=signature, autograph=False)

@@ -116,9 +116,9 @@ class Headliner:
                 results = _with_attention(results, aligned)
             return results
 
-        results = in_batches(
-            run, texts, self._batch_size(settings) if batch_size is None else batch_size
-        )
+        if batch_size is None:
+            batch_size = batching.spread_size(len(texts), self._batch_size(settings))
+        results = in_batches(run, texts, batch_size)
         self._warn_of_language(texts, results)
         return results[0] if isinstance(text, str) else results
 

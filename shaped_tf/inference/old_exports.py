@@ -6,13 +6,12 @@ from typing import Any
 import tensorflow as tf
 
 from shaped_tf.common.errors import ShapedError
-from shaped_tf.inference.request import STRINGS
+from shaped_tf.inference.request import STRINGS, Tensors
 from shaped_tf.judging import confidence, signals
 from shaped_tf.judging.unsupported import Evidence
 from shaped_tf.text import lexicon, values
 from shaped_tf.text.values import Units
 
-Tensors = dict[str, tf.Tensor]
 _RANKED = ("headline", "ids", "found", "score", "log_prob", "confidence", "unsupported")
 
 

@@ -1,6 +1,7 @@
-"""Calling the functions of an `Inference`, live or loaded from an export."""
+"""The arguments of the functions of an `Inference`, and calling them, live or from an export."""
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import tensorflow as tf
@@ -10,6 +11,7 @@ from shaped_tf.decoding.config import MOST_SUGGESTIONS, DecodeOptions
 from shaped_tf.inference import house_style
 from shaped_tf.models.card import ModelCard
 
+Tensors = dict[str, tf.Tensor]
 STRINGS = tf.TensorSpec([None], tf.string)
 WEIGHTS = tf.TensorSpec([None, None], tf.float32)
 PENALTIES = tf.TensorSpec([None], tf.float32)
@@ -59,6 +61,12 @@ RANKED = (
 """The outputs that have a place for each of a row's headlines."""
 
 
+def graph_function(function: Callable[..., Any], signature: list[Any]) -> Any:
+    """Makes a `tf.function` that is traced once."""
+    # The partial keeps TensorFlow from warning of retracing when several models are loaded.
+    return tf.function(functools.partial(function), input_signature=signature, autograph=False)
+
+
 def as_lines(phrases: Sequence[str]) -> bytes:
     """Writes a list of phrases as the graph reads it, so that a comma parts nothing."""
     return "".join(f"{phrase}\n" for phrase in phrases).encode(errors="ignore")
@@ -73,7 +81,7 @@ def penalties(options: DecodeOptions, card: ModelCard) -> tf.Tensor:
     return tf.constant([calibrated.get(style, 1.0) for style in styles], tf.float32)
 
 
-def rules(card: ModelCard) -> dict[str, tf.Tensor]:
+def rules(card: ModelCard) -> Tensors:
     """Gives a model's house rules as `house_style.SPECS` has them."""
     own = [house_rules.of_style(card.rules, style) for style in card.config.styles]
     return {
@@ -94,7 +102,7 @@ def generate(
     options: DecodeOptions,
     card: ModelCard,
     controls: Mapping[str, tf.Tensor] | None = None,
-) -> dict[str, tf.Tensor]:
+) -> Tensors:
     """Runs the search that `options` names.
 
     Args:
@@ -145,7 +153,7 @@ def _never_rising(scores: tf.Tensor) -> tf.Tensor:
     return tf.reduce_min(tf.where(place[:, None] >= place, scores[:, None], 0.0), axis=2)
 
 
-def withheld(outputs: dict[str, Any], options: DecodeOptions) -> dict[str, tf.Tensor]:
+def withheld(outputs: dict[str, Any], options: DecodeOptions) -> Tensors:
     """Moves the headlines that are too doubtful to `draft`. Only a row's first stays listed."""
     if options.min_confidence is None:
         kept = (outputs["risk"] <= 0.5) | (not options.grounded)
@@ -168,7 +176,7 @@ def score(
     headline: tf.Tensor,
     options: DecodeOptions,
     card: ModelCard,
-) -> dict[str, tf.Tensor]:
+) -> Tensors:
     """Gives each headline's `log_prob`, and its `score` as `generate` would."""
     least = tf.constant(options.min_style_weight, tf.float32)
     return functions.score(text, style_weights, headline, penalties(options, card), least)
@@ -181,7 +189,7 @@ def check(
     headline: tf.Tensor,
     options: DecodeOptions,
     card: ModelCard,
-) -> dict[str, tf.Tensor]:
+) -> Tensors:
     """Gives each headline's `confidence`, `unsupported` and `unmet`, and its text's `truncated`."""
     least = tf.constant(options.min_style_weight, tf.float32)
     judged = functions.check(text, style_weights, headline, least, rules(card))

@@ -15,7 +15,11 @@ _DENIAL = (
     r"|(?:is|are) (?:safe|protected|not$)).*"
 )
 _EXCEPTION = r"(?i).*\b(?:except(?: for)?|exception of|other than|apart from) (?:\w+ ){0,2}v?\d.*"
-_FIX = r".*\b(?:fix(?:es)?|(?i:(?:fixed|patched) (?:in|as)|(?:is|are) patched|upgrad\w+ to))\b.*"
+_FIXES = (
+    r"(?:fixed|patched|resolved|addressed|corrected) (?:in|as)|(?:is|are) patched|upgrad\w+ to"
+    r"|updat\w+ to (?:\w+ )?v?\d+|(?:resolves?|address(?:es)?) (?:the|this) (?:issue|flaw|problem)"
+)
+_FIX = rf".*\b(?:fix(?:es)?|(?i:{_FIXES}))\b.*"
 """A capital "Fix" is part of a name."""
 _EXCLUDED = rf"(?i)(?:<|before|prior to) ?v?{_VERSION}"
 _FAILED_FIX = r"(?i)\b(?:incomplete|insufficient|partial)(?:ly)? (?:fix|patch)\w*"

@@ -10,10 +10,11 @@ from tensorflow.core.protobuf import saved_model_pb2
 from shaped_tf.common import storage
 from shaped_tf.inference import loading, old_exports, versions
 from shaped_tf.inference.headliner import Headliner
+from shaped_tf.inference.request import Tensors
 from shaped_tf.models.card import ModelCard
 from shaped_tf.serving import warmup
 from shaped_tf.serving.protocol import Arrays, Input
-from shaped_tf.serving.signatures import Signatures, Tensors
+from shaped_tf.serving.signatures import Signatures
 
 
 class Servable:

@@ -8,12 +8,12 @@ import tensorflow as tf
 
 from shaped_tf.decoding.config import MOST_STRENGTH, MOST_SUGGESTIONS, DecodeOptions
 from shaped_tf.inference import request
+from shaped_tf.inference.request import Tensors
 from shaped_tf.models.card import ModelCard
 from shaped_tf.records.record import name_key
 from shaped_tf.text import phrases, segments
 from shaped_tf.text.values import Units
 
-Tensors = dict[str, tf.Tensor]
 NAMES = (
     *("serving_default", "styled", "constrained", "blend"),
     *("classify", "score", "alternatives", "check", "suggest"),

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import functools
 import hashlib
 import io
 import tempfile
@@ -21,6 +22,7 @@ CASED = "cased"
 _RESERVED = 4 + 256 + 1  # Special pieces, bytes, and the mark that starts a segment.
 _SEGMENT_MARK = "\u2581"
 _CJK_FIRST_BYTES = slice(0xE3, 0xEA)  # Of Chinese and Japanese characters, in UTF-8.
+_LOWER_CASE_WORD = regex.compile(rb" [a-z]{2,}")
 _UNSPACED_SCRIPT = regex.compile(f"[{scripts.UNSPACED}]")
 
 
@@ -75,14 +77,14 @@ class Vocabulary:
         """`[pieces, forms]`, false for a form that is written like an earlier one."""
         return (self.canonical == np.arange(self.canonical.size)).reshape(self.size, tokens.FORMS)
 
-    @property
+    @functools.cached_property
     def lower_case_words(self) -> dict[str, int]:
         """The pieces that start a word in lower case, unless it is commoner with a capital."""
         pieces = {text: piece for piece, text in enumerate(self.surfaces[:: tokens.FORMS])}
         return {
             text[1:].decode(): piece
             for text, piece in pieces.items()
-            if regex.fullmatch(rb" [a-z]{2,}", text) and piece <= pieces.get(text.title(), piece)
+            if _LOWER_CASE_WORD.fullmatch(text) and piece <= pieces.get(text.title(), piece)
         }
 
 

@@ -65,3 +65,19 @@ def test_each_unknown_style_is_warned_of_once(caplog):
         "Unknown style 'tabliod': leaving it out of the blend. The model knows tabloid, wire.",
         "Unknown style 'radio': using the mixture. The model knows tabloid, wire.",
     ]
+
+
+@pytest.mark.parametrize(("seconds_a_row", "most"), [(0.01, 32), (2.0, 5), (7.0, 4)])
+def test_a_slow_model_gets_requests_that_end_within_the_deadline(seconds_a_row, most, monkeypatch):
+    sizes, client = [], Client("", "test")
+
+    def call(suffix, body):
+        sizes.append(len(body["instances"]))
+        return {"predictions": body["instances"]}
+
+    monkeypatch.setattr(client, "_call", call)
+    monkeypatch.setattr("shaped_tf.client.time.monotonic", lambda: sum(sizes) * seconds_a_row)
+    rows = [{"text": str(number)} for number in range(100)]
+    assert client.predict("styled", rows) == rows
+    assert max(sizes) == most
+    assert max(sizes) * seconds_a_row < 30
