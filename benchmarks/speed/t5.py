@@ -31,7 +31,9 @@ def peer(workload: Workload) -> Tasks:
     import ctranslate2
     import transformers
 
-    name, _, revision = ModelCard.read(ready.DIRECTORY).config.checkpoint["name"].partition("@")
+    checkpoint = ModelCard.read(ready.DIRECTORY).config.checkpoint
+    assert checkpoint
+    name, _, revision = checkpoint["name"].partition("@")
     path, cores = workload.folder / "t5", runtime.cores()
     if not (path / "model.bin").exists():
         converter = ctranslate2.converters.TransformersConverter(name, revision=revision)

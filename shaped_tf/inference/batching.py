@@ -64,7 +64,8 @@ def in_batches(run: Callable[[list[int]], list[T]], texts: list[str], size: int 
     runtime.refuse_if_forked()
     if size is not None and size < 1:
         raise ShapedError(f"batch_size must be at least 1, not {size}.")
-    order = sorted(range(len(texts)), key=lambda row: len(texts[row]))
+    # The longest go first, so that the cores finish together.
+    order = sorted(range(len(texts)), key=lambda row: -len(texts[row]))
     batches = list(batched(order, size or BATCH_SIZE))
     if len(batches) == 1:
         outputs = [run(batches[0])]

@@ -55,8 +55,17 @@ def force(
 
 
 def _finishes_a_copy(target: tf.Tensor, source: tf.Tensor, table: TokenTable) -> tf.Tensor:
-    """Marks the tokens that go on with a word of the text, which grounding would write anyway."""
+    """Marks the tokens that go on with a word of the text, which grounding would write anyway.
+
+    Where two of the text's words begin alike, the token that tells them apart is a real choice.
+    """
     ours, theirs = (tf.gather(table.pieces, ids[:, :-1]) for ids in (target, source))
-    follows = (ours[:, :, None] == theirs[:, None]) & (target[:, 1:, None] == source[:, None, 1:])
-    is_inside = ~tf.gather(table.starts_word, target) & (target // tokens.FORMS > tokens.END)
-    return tf.pad(tf.reduce_any(follows, axis=2), [[0, 0], [1, 0]]) & is_inside
+    starts_word = tf.gather(table.starts_word, target)
+    is_same = ours[:, :, None] == theirs[:, None]  # [headlines, length - 1, source length - 1]
+    goes_on_alike = target[:, 1:, None] == source[:, None, 1:]
+    was_same = tf.pad(is_same, [[0, 0], [1, 0], [1, 0]])[:, :-1, :-1]
+    begins_alike = is_same & (starts_word[:, :-1, None] | was_same)
+    has_rival = tf.reduce_any(begins_alike & ~goes_on_alike, axis=2)
+    is_copied = tf.reduce_any(is_same & goes_on_alike, axis=2) & ~has_rival
+    is_inside = ~starts_word & (target // tokens.FORMS > tokens.END)
+    return tf.pad(is_copied, [[0, 0], [1, 0]]) & is_inside

@@ -27,7 +27,7 @@ UNJUDGED: GenerateKeywords = {"candidates": 1, "min_confidence": 0}
 """The options that show what the writer does by itself, with no help from the judge."""
 
 BATCH_SIZE = batching.BATCH_SIZE
-_GRU_BATCH, _PRETRAINED_BATCH = (384, BATCH_SIZE), (96, 12)
+_GRU_BATCH, _PRETRAINED_BATCH = (576, 64), (96, 12)
 """The most hypotheses and the most leads in a batch. A pretrained model's take far more memory."""
 logger = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from shaped_tf.layers.base import ConfiguredLayer, frozen
+from shaped_tf.layers.base import ConfiguredLayer, frozen, small_products
 
 
 @keras.saving.register_keras_serializable("shaped_tf")
@@ -47,7 +47,7 @@ class AdditiveAttention(ConfiguredLayer):
     ) -> tuple[tf.Tensor, tf.Tensor]:
         scores = _scores(self.u_a(states), keys, self._cast(self.v_a))  # Eq. 11
         weights = tf.nn.softmax(tf.cast(scores, tf.float32) + bias)  # Eq. 12
-        return tf.matmul(self._cast(weights), memory), weights  # Eq. 13
+        return small_products(self._cast(weights), memory), weights  # Eq. 13
 
     def stepper(
         self, keys: tf.Tensor, padding_bias: tf.Tensor, beams: tf.Tensor

@@ -70,7 +70,7 @@ def frozen(dense: keras.layers.Dense) -> Callable[[tf.Tensor], tf.Tensor]:
 
 
 def small_products(a: tf.Tensor, b: tf.Tensor, transpose_b: bool = False) -> tf.Tensor:
-    """Does `tf.matmul` for the batches of small matrices in a decoding step.
+    """Does `tf.matmul` for batches of small matrices, such as a decoding step has.
 
     oneDNN would compile a kernel for each new shape, which takes ten times as long as the product,
     and rows and lengths seldom recur. It does not take over this version of the operation.

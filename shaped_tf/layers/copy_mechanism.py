@@ -67,7 +67,7 @@ class CopyMechanism(ConfiguredLayer):
 
     def call(self, states: tf.Tensor, cues: tf.Tensor) -> tf.Tensor:
         weights = tf.cast(self.cue_weights(states), tf.float32)
-        return tf.squeeze(tf.matmul(weights[:, :, None], cues), 2)
+        return tf.squeeze(small_products(weights[:, :, None], cues), 2)
 
     @staticmethod
     def follow(source: tf.Tensor, written: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -85,7 +85,7 @@ class CopyMechanism(ConfiguredLayer):
         pair = match * earlier(match)
         triple = match * earlier(pair)
         so_far = _triangle(tf.shape(written)[1])
-        used, passed = (tf.minimum(tf.matmul(so_far, run), 1.0) for run in (match, pair))
+        used, passed = (tf.minimum(small_products(so_far, run), 1.0) for run in (match, pair))
         return _tracer(source)(match, pair, triple, used, passed)
 
     @staticmethod
@@ -103,7 +103,7 @@ class CopyMechanism(ConfiguredLayer):
 
     def read(self, shares: tf.Tensor, memory: tf.Tensor) -> tf.Tensor:
         """Makes a decoder input from shared memory, given `[batch, queries, length]` shares."""
-        return self.reader(tf.matmul(self._cast(shares), memory))
+        return self.reader(small_products(self._cast(shares), memory))
 
     def source_form_logits(self, memory: tf.Tensor, forms: tf.Tensor) -> tf.Tensor:
         """Gives each source position's say in the form of its copy, `[rows, length, forms]`."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from shaped_tf.layers.base import small_products, weighted_sums
+from shaped_tf.layers.base import weighted_sums
 from shaped_tf.models.config import ModelConfig
 from shaped_tf.models.prediction import FormBias, Prediction, Routes
 
@@ -127,7 +127,7 @@ class NextToken:
     def _by_route(self, pieces: tf.Tensor) -> tf.Tensor:
         pieces = self._routes.spread(pieces)
         chosen = tf.gather(self._values, pieces + self._contenders.starts) * self._scale
-        return self._prediction.token_probs(pieces, chosen, self._form_bias, small_products)
+        return self._prediction.token_probs(pieces, chosen, self._form_bias)
 
 
 def _by_beam(values: tf.Tensor, like: tf.Tensor) -> tf.Tensor:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from shaped_tf.layers.base import Multiply
+from shaped_tf.layers.base import small_products
 
 
 class Routes(NamedTuple):
@@ -123,7 +123,6 @@ class Prediction(NamedTuple):
         pieces: tf.Tensor,
         vocabulary_probs: tf.Tensor,
         form_bias: FormBias,
-        multiply: Multiply = tf.matmul,
     ) -> tf.Tensor:
         """Gives the probability of each form of some pieces, `[routes, queries, count, forms]`.
 
@@ -138,10 +137,10 @@ class Prediction(NamedTuple):
         _, state_forms, source_forms, source_pieces = self.pointer
         # softmax(a + b) = softmax(a) * softmax(b) / their dot product, which saves making a tensor
         # of [routes, queries, length, forms].
-        normalizer = multiply(state_forms, source_forms, transpose_b=True)
+        normalizer = small_products(state_forms, source_forms, transpose_b=True)
         shares = self.copy_shares() / tf.maximum(normalizer, 1e-15)
         holds = tf.cast(tf.equal(pieces[..., None], source_pieces[:, None, None]), tf.float32)
         shape = tf.shape(holds)
         copied = tf.reshape(holds * shares[:, :, None], [shape[0], shape[1] * shape[2], shape[3]])
-        copied = tf.reshape(multiply(copied, source_forms), tf.shape(probs))
+        copied = tf.reshape(small_products(copied, source_forms), tf.shape(probs))
         return probs + copied * state_forms[:, :, None]

@@ -12,7 +12,7 @@ from shaped_tf.data import pipeline
 from shaped_tf.decoding.stepper import TINY
 from shaped_tf.layers import tied_softmax, wide_softmax
 from shaped_tf.layers.additive_attention import AdditiveAttention
-from shaped_tf.layers.base import Multiply, dropout, fold
+from shaped_tf.layers.base import Multiply, dropout, fold, small_products
 from shaped_tf.layers.branches import Branches
 from shaped_tf.layers.copy_mechanism import CopyMechanism
 from shaped_tf.layers.gru.branches import GRUBranches
@@ -370,7 +370,9 @@ class Shaped(keras.Model):
         hidden = self.output_network(dropout(tf.concat([attended, states], -1), rate, seed, 7))
         hidden, pointer = self.corrector(routes.style)(hidden, states), None
         if self.copier is not None:
-            attended_cues = tf.squeeze(tf.matmul(attention[:, :, None], cues, transpose_b=True), 2)
+            attended_cues = tf.squeeze(
+                small_products(attention[:, :, None], cues, transpose_b=True), 2
+            )
             gate, forms = self.copier.decide(hidden, attended_cues)
             pieces = routes.spread(context.pieces)
             pointer = Pointer(gate, tf.nn.softmax(forms), context.source_forms, pieces)

@@ -99,6 +99,17 @@ def test_a_safe_version_is_never_given_as_affected(versions, right, wrong):
         assert misstated < 0.05 < sound
 
 
+@pytest.mark.parametrize(("city", "mayor"), [("Wenvik", "Wenfenvik"), ("Markintam", "Marhal")])
+def test_a_name_that_begins_like_the_right_one_is_doubted(city, mayor, headliner):
+    text = (
+        f"{mayor}, the mayor of {city}, said on Friday that the city will sell its school for "
+        "$50 million."
+    )
+    headlines = [f"{name} sells school for $50 mln - mayor" for name in (city, mayor)]
+    right, wrong = headliner.check([text] * 2, headlines, "wire")
+    assert wrong.confidence < right.confidence / 2
+
+
 def test_an_invented_fact_or_a_lost_retraction_is_never_trusted(headliner, lead, written):
     sound = written["wire"]
     texts = [lead, lead, f"** DISPUTED ** {lead}", f"Rejected reason: {lead}"]
