@@ -44,6 +44,18 @@ def test_no_style_gives_a_wrong_bound_or_names_another_product(phrase, wrong, mo
         ), result
 
 
+@pytest.mark.parametrize("product", ["Tern Forms", "Gallery Blocks Lite", "Osprey Booking"])
+def test_a_text_that_does_not_name_the_platform_still_gets_its_title(product, model):
+    text = (
+        "Improper Neutralization of Input During Web Page Generation (XSS or 'Cross-site "
+        f"Scripting') vulnerability in Quillon {product} allows Stored XSS. This issue affects "
+        f"{product}: from n/a through 2.1.7."
+    )
+    result = model.generate(text, "patchstack")
+    assert f"{product} <= 2.1.7" in result.headline
+    assert not result.unsupported
+
+
 @pytest.mark.parametrize(
     "text",
     [

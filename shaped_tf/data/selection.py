@@ -10,7 +10,7 @@ from shaped_tf.data.prepared import PreparedData
 from shaped_tf.data.trimming import Trimmer
 from shaped_tf.text import stems
 from shaped_tf.text.tokenizer import Tokenizer
-from shaped_tf.text.wording import Wording, claims, fixed
+from shaped_tf.text.wording import Wording, habits
 
 _SAMPLE = 20_000
 _HABITS_SAMPLE = 5000
@@ -81,13 +81,13 @@ class Selection:
 
 
 def _habits(data: PreparedData, wording: Wording) -> tf.Tensor:
-    """Lists each style's `claims`, less any that a user has made fixed wording. `[styles, any]`."""
+    """Lists each style's `habits`, less any that a user has made fixed wording. `[styles, any]`."""
     try:
         sample = itertools.islice(pipeline.records(data, "train"), _HABITS_SAMPLE)
         pairs = [(record.source, record.target, record.style) for record in sample]
     except tf.errors.DataLossError as error:
         raise data.damage("train") from error
-    found = claims(pairs, fixed(pairs))
+    found = habits(pairs)
     rows = [sorted({*found.get(s, ())} - {*wording.fixed.get(s, ())}) for s in data.styles]
     width = max(map(len, rows)) + 1
     return tf.constant([row + [" "] * (width - len(row)) for row in rows])

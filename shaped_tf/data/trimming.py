@@ -23,7 +23,7 @@ class Trimmer:
 
         Args:
             offered: `[batch, any]` stems that each may use.
-            habits: `[batch, any]` words of `wording.claims`, padded with " ".
+            habits: `[batch, any]` words of `wording.habits`, padded with " ".
         """
         batch, length = tf.unstack(tf.shape(target), 2)
         flat = tf.reshape(target, [-1])

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from shaped_tf.text import abbreviations, case_counts, english, inflection, values
 
-_FIXED_SHARE = 0.3
+_FIXED_SHARE, _USUAL_SHARE = 0.3, 0.75
 _FIXED_COUNT = 5
 _COMMON_SHARE = 0.05
 _COMMON_COUNT = 30
@@ -113,12 +113,27 @@ def fixed(
     It must add them whatever the text is about. A word that it adds to only some kinds of text, as
     "Authenticated" is, claims something.
     """
-    by_style: dict[str, list[_Pair]] = collections.defaultdict(list)
-    for text, headline, style in pairs:
-        stems = {word[:_STEM] for word in re.findall(r"\w+", text.lower())}
-        written = {word.lower() for word in _words(headline) if re.search(r"\w", word)}
-        by_style[style].append(_Pair(stems, {w for w in written if _stem(w) not in stems}))
-    return {style: _fixed_words(own, least_share) for style, own in by_style.items()}
+    return {
+        style: [word for word in _often_added(own, least_share) if _is_regardless(word, own)]
+        for style, own in _by_style(pairs).items()
+    }
+
+
+def habits(pairs: Sequence[tuple[str, str, str]]) -> dict[str, list[str]]:
+    """Finds each style's `claims`, with those that it adds to only most kinds of text.
+
+    A desk may write "WordPress" of all but a few products, and "plugin" of all but the themes.
+    """
+    by_style, found = _by_style(pairs), fixed(pairs)
+    usual = {
+        style: found[style] + _often_added(own, _USUAL_SHARE) for style, own in by_style.items()
+    }
+    naming = claims(pairs, usual)
+    often = {
+        style: _often_added(own, _FIXED_SHARE) if naming[style] else []
+        for style, own in by_style.items()
+    }
+    return claims(pairs, often)
 
 
 class _Pair(NamedTuple):
@@ -126,7 +141,16 @@ class _Pair(NamedTuple):
     added: set[str]
 
 
-def _fixed_words(pairs: list[_Pair], least_share: float) -> list[str]:
+def _by_style(pairs: Sequence[tuple[str, str, str]]) -> dict[str, list[_Pair]]:
+    by_style = collections.defaultdict(list)
+    for text, headline, style in pairs:
+        stems = {word[:_STEM] for word in re.findall(r"\w+", text.lower())}
+        written = {word.lower() for word in _words(headline) if re.search(r"\w", word)}
+        by_style[style].append(_Pair(stems, {w for w in written if _stem(w) not in stems}))
+    return by_style
+
+
+def _often_added(pairs: list[_Pair], least_share: float) -> list[str]:
     holding = collections.Counter(stem for pair in pairs for stem in pair.text_stems)
     added = collections.Counter(word for pair in pairs for word in pair.added)
     return [
@@ -134,12 +158,12 @@ def _fixed_words(pairs: list[_Pair], least_share: float) -> list[str]:
         for word, count in sorted(added.items())
         if count >= max(least_share * (len(pairs) - holding[_stem(word)]), _FIXED_COUNT)
         and word not in (*english.NUMBERS, *english.FUNCTION)
-        and _is_regardless(word, [pair for pair in pairs if _stem(word) not in pair.text_stems])
     ]
 
 
 def _is_regardless(word: str, pairs: list[_Pair]) -> bool:
     """Tells whether no common word of the texts makes `word` much rarer in their headlines."""
+    pairs = [pair for pair in pairs if _stem(word) not in pair.text_stems]
     adding = [pair for pair in pairs if word in pair.added]
     seen, seen_with = (
         collections.Counter(stem for pair in some for stem in pair.text_stems)

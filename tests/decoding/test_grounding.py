@@ -332,3 +332,17 @@ def test_fixed_wording_names_nothing():
     pairs = [(f"Today Senator Vik{i} spoke.", f"Sen. Vik{i} speaks", "a") for i in range(60)]
     pairs += [(f"Today Sen. Vik{i} spoke.", f"Vik{i}", "b") for i in range(60)]
     assert "sen" in wording.learn(pairs).fixed["a"]
+
+
+def test_a_kind_of_product_that_goes_with_a_habitual_name_is_a_habit_too():
+    def pair(number, kind, flaw):
+        return f"A {flaw} in Tool{number} leaks files.", f"ShopKit Tool{number} {kind} leaks", "a"
+
+    pairs = [pair(i, "plugin", "flaw") for i in range(90)]
+    pairs += [pair(i, "theme", "stylesheet") for i in range(35)]
+    pairs += [(f"A plugin for ShopKit, Tool{i}, leaks.", f"Tool{i} leak", "b") for i in range(60)]
+    assert wording.fixed(pairs)["a"] == ["shopkit"]
+    assert wording.habits(pairs) == {"a": ["plugin", "shopkit"], "b": []}
+    pairs += [(f"A router, Box{i}, leaks files.", f"Box{i} leaks", "a") for i in range(35)]
+    assert wording.fixed(pairs)["a"] == []
+    assert wording.habits(pairs) == {"a": ["plugin", "shopkit"], "b": []}
