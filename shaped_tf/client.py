@@ -15,7 +15,7 @@ from shaped_tf.common.errors import ShapedError
 Row = dict[str, Any]
 _FIRST_ROWS, _MOST_ROWS = 4, 32
 _SECONDS_A_REQUEST = 10.0
-"""Well within TF Serving's default deadline of 30 seconds, however slow the model is."""
+"""Well within TF Serving's default deadline of 30 seconds."""
 _BLEND_WEIGHT = re.compile(r"= ?[0-9.]+ ?(?:,|$)")
 _BY_HEADLINE = (
     *("headlines", "found", "scores", "confidence", "unsupported"),

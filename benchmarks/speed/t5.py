@@ -1,5 +1,7 @@
 """The ready model, and its checkpoint in CTranslate2 with 8-bit weights."""
 
+import math
+
 from shaped_tf import api
 from shaped_tf.common import runtime
 from shaped_tf.models.card import ModelCard
@@ -34,7 +36,7 @@ def peer(workload: Workload) -> Tasks:
     checkpoint = ModelCard.read(ready.DIRECTORY).config.checkpoint
     assert checkpoint
     name, _, revision = checkpoint["name"].partition("@")
-    path, cores = workload.folder / "t5", runtime.cores()
+    path, cores = workload.folder / name / "int8", runtime.cores()
     if not (path / "model.bin").exists():
         converter = ctranslate2.converters.TransformersConverter(name, revision=revision)
         converter.convert(str(path), quantization="int8", force=True)
@@ -46,7 +48,7 @@ def peer(workload: Workload) -> Tasks:
     def write(leads: list[str]) -> int:
         results = translator.translate_batch(
             [tokenizer.convert_ids_to_tokens(ids) for ids in tokenizer(leads).input_ids],
-            max_batch_size=_TURN_LEADS // cores,
+            max_batch_size=math.ceil(_TURN_LEADS / cores),
             beam_size=4,
             min_decoding_length=length,
             max_decoding_length=length,

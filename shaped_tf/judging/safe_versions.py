@@ -10,6 +10,7 @@ from shaped_tf.text.values import Units
 
 _VERSION = r"(\d+(?:\.\d+)+)"
 _CLAUSE_END = r"[.;] |,? (?:but|while|although|whereas) |, and (?:all )?(?:versions?|releases?) "
+_THEN_A_FIX = r" (?:and|which) ((?:it )?(?:is|was|has been) (?:fixed|patched|resolved|addressed))"
 _DENIAL = (
     r"(?i).*\b(?:not (?:\w+ )?(?:affect|vulnerable|impact)|unaffected"
     r"|(?:is|are) (?:safe|protected|not$)).*"
@@ -22,12 +23,16 @@ _FIXES = (
 _FIX = rf".*\b(?:fix(?:es)?|(?i:{_FIXES}))\b.*"
 """A capital "Fix" is part of a name."""
 _EXCLUDED = rf"(?i)(?:<|before|prior to) ?v?{_VERSION}"
-_FAILED_FIX = r"(?i)\b(?:incomplete|insufficient|partial)(?:ly)? (?:fix|patch)\w*"
+_FAILED_FIX = (
+    r"(?i)\b(?:(?:incomplete|insufficient|partial)(?:ly)?|not(?: fully)?) "
+    r"(?:fix|patch|resolv|address)\w*"
+)
 
 
 def misstated(texts: tf.Tensor, headlines: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
     """Tells which clean `[headlines]` do so, for the clean `[batch]` texts at their `rows`."""
     texts = tf.strings.regex_replace(texts, _FAILED_FIX, "")
+    texts = tf.strings.regex_replace(texts, _THEN_A_FIX, "\n\\1")
     clauses = Units.split(tf.strings.regex_replace(texts, _CLAUSE_END, "\n"), "\n")
 
     def only_in(pattern: str, stated: Units) -> tf.Tensor:

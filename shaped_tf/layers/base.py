@@ -75,6 +75,8 @@ def small_products(a: tf.Tensor, b: tf.Tensor, transpose_b: bool = False) -> tf.
     oneDNN would compile a kernel for each new shape, which takes ten times as long as the product,
     and rows and lengths seldom recur. It does not take over this version of the operation.
     """
+    if a.dtype == tf.float16:  # A CPU has no such version for it.
+        return tf.matmul(a, b, transpose_b=transpose_b)
     return tf.raw_ops.BatchMatMulV3(x=a, y=b, Tout=a.dtype, adj_y=transpose_b)
 
 

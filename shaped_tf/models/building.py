@@ -39,9 +39,13 @@ def build(
     with keras.StatelessScope():
         model = Shaped(config, seed, frozen_dtype, dtype=dtype)
         for variable in model.frozen_weights():
-            variable._initializer = lambda *_, own=variable, **__: read(own)
+            variable._initializer = _giving(read(variable))
     _unmerged.setdefault(key, model)
     return model
+
+
+def _giving(value: tf.Tensor) -> Callable[..., tf.Tensor]:
+    return lambda *_, **__: value
 
 
 def _sharing(twin: Shaped) -> Callable[[keras.Variable], tf.Tensor]:
