@@ -4,8 +4,10 @@ Each client sends one lead a request, and its next as soon as it has the answer.
 """
 
 import asyncio
+import contextlib
 import itertools
 import json
+import os
 import pathlib
 import re
 import shutil
@@ -13,7 +15,6 @@ import subprocess
 import sys
 import tempfile
 import time
-import urllib.request
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
     from shaped_tf.inference.headliner import Headliner
 
 _SWAP_LIMIT_SECONDS = 300
-_LIGHT_CLIENTS, _BULK_ROWS = 15, 256
+_LIGHT_CLIENTS, _BULK_ROWS, _WATCH_SECONDS = 15, 256, 12
 
 
 def _offline_rate(model: "Headliner", records: list[Record]) -> float:
@@ -41,12 +42,15 @@ def _offline_rate(model: "Headliner", records: list[Record]) -> float:
     return round(len(records) / (time.perf_counter() - started), 1)
 
 
+def _post(body: str) -> bytes:
+    head = "POST /v1/models/default:predict HTTP/1.1\r\nHost: localhost\r\n"
+    return f"{head}Content-Length: {len(body)}\r\n\r\n{body}".encode()
+
+
 def _requests(records: list[Record]) -> Iterator[bytes]:
     def request(record: Record) -> bytes:
         row = {"text": record.source, "style": record.style}
-        body = json.dumps({"signature_name": "styled", "instances": [row]})
-        head = "POST /v1/models/default:predict HTTP/1.1\r\nHost: localhost\r\n"
-        return f"{head}Content-Length: {len(body)}\r\n\r\n{body}".encode()
+        return _post(json.dumps({"signature_name": "styled", "instances": [row]}))
 
     return itertools.cycle(map(request, records))
 
@@ -67,19 +71,21 @@ async def _beside_a_bulk_call(port: int, pid: int, records: list[Record]) -> dic
     log: list[tuple[float, bool]] = []
     requests = _requests(records)
     clients = [asyncio.create_task(_client(port, requests, log)) for _ in range(_LIGHT_CLIENTS)]
-    await asyncio.sleep(15)
-    alone, started = len(log), time.perf_counter()
+    await asyncio.sleep(_WATCH_SECONDS)
+    alone = len(log)
     controls: dict[str, Any] = {"max_chars": 60, "suggestions": 3, "style_strength": -1}
     controls |= dict.fromkeys(["style", "prefix", "include", "exclude"], "")
     rows = [{"text": record.source, **controls} for record in records[:_BULK_ROWS]]
-    body = json.dumps({"signature_name": "suggest", "instances": rows}).encode()
-    url = f"http://127.0.0.1:{port}/v1/models/default:predict"
-    await asyncio.to_thread(lambda: urllib.request.urlopen(url, body).read())
+    body = json.dumps({"signature_name": "suggest", "instances": rows})
+    reader, writer = await asyncio.open_connection("127.0.0.1", port)
+    writer.write(_post(body))
+    with contextlib.suppress(TimeoutError):  # It has one share in sixteen, so it takes minutes.
+        await asyncio.wait_for(reader.read(1), _WATCH_SECONDS)
+    writer.close()
     for client in clients:
         client.cancel()
     waits = [wait for wait, _ in log]
     return {
-        "bulk_seconds": round(time.perf_counter() - started),
         "light_wait_ratio": round(np.median(waits[alone:]) / np.median(waits[:alone]), 2),
         "rss_mb_after_bulk": _rss_mb(pid),
     }
@@ -130,14 +136,16 @@ async def _load(
 
 def _measure(values: cli.Values) -> None:
     records = [record for record in read_records(values["input"]) if record.source]
+    environment = dict(os.environ)  # Loading a model sets variables that a server chooses itself.
     model = api.load(values["export"])
     offline = [_offline_rate(model, records)]
     with tempfile.TemporaryDirectory() as folder:
         base = pathlib.Path(folder)
         shutil.copytree(values["export"], base / "1")
         serve = [sys.executable, "-m", "shaped_tf.serve", f"--model_base_path={base}"]
+        serve.append("--rest_api_port=0")
         started = time.perf_counter()
-        with subprocess.Popen([*serve, "--rest_api_port=0"], stderr=subprocess.PIPE) as server:
+        with subprocess.Popen(serve, stderr=subprocess.PIPE, env=environment) as server:
             try:
                 assert server.stderr
                 ports = (re.findall(rb"Listening on .*:(\d+)/", line) for line in server.stderr)

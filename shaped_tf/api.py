@@ -15,7 +15,7 @@ from shaped_tf import keywords, results
 from shaped_tf.adaptation import archive
 from shaped_tf.adaptation import pairs as new_pairs
 from shaped_tf.adaptation.config import AddStyleOptions, UpdateOptions
-from shaped_tf.common import destination, extras, runtime, storage
+from shaped_tf.common import destination, devices, extras, runtime, storage
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.common.options import reject_unknown
 from shaped_tf.data.config import PrepareOptions
@@ -398,6 +398,9 @@ def serve(model_base_path: Path | None = None, **options: Unpack[keywords.ServeK
     settings = ServeOptions().replace(**_given(options))
     if model_base_path and settings.model_config_file:
         raise ShapedError("Give --model_base_path or --model_config_file, not both.")
+    # oneDNN keeps a kernel for each shape that it meets, and a server's small batches all differ.
+    # That is worth the memory only where an export may multiply in bfloat16.
+    runtime.configure(one_dnn=devices.favours_bfloat16())
     runtime.start_tensorflow()
     with extras.needed("serve", "Serving"):
         from shaped_tf.serving import ready_export, server
