@@ -96,7 +96,7 @@ class Rulebook:
                 KeepOrder(self._landmarks, source, caution),
                 KnownWords(self._dictionary, source, style, settings["whole_words"]),
                 NoRepeats(settings["no_repeat_ngram"]),
-                CleanEnding(self._endings, grounded),
+                CleanEnding(self._endings, grounded, limit),
                 OtherOpening(lanes.skipped, lengths(lanes.prefix)),
                 OnlyIf(controls.applies, asked),
             ]

@@ -150,9 +150,12 @@ def test_a_limit_is_met_whole_and_in_order_of_score(headliner, leads, limit):
 
 
 def test_suggestions_differ_and_start_with_the_usual_headline(headliner, leads):
-    results = headliner.generate(*leads, suggestions=3)
-    assert [r.headline for r in results] == [r.headline for r in headliner.generate(*leads)]
-    assert sum(len(result.alternatives) > 1 for result in results) >= len(results) / 2
+    # Each style has one template, so only a blend is sure to have several ways to say it.
+    texts, styles = leads[0] * 2, [*leads[1], *[dict.fromkeys(headliner.styles, 1)] * len(leads[0])]
+    results = headliner.generate(texts, styles, suggestions=3)
+    assert [r.headline for r in results] == [r.headline for r in headliner.generate(texts, styles)]
+    blended = results[len(leads[0]) :]
+    assert sum(len(result.alternatives) > 1 for result in blended) >= len(blended) / 2
     for result in results:
         scores = [each.score for each in result.alternatives]
         assert scores == sorted(scores, reverse=True)
@@ -160,6 +163,12 @@ def test_suggestions_differ_and_start_with_the_usual_headline(headliner, leads):
         assert confidences == sorted(confidences, reverse=True)
         for a, b in itertools.combinations([words(x.headline) for x in result.alternatives], 2):
             assert len(a & b) < 0.7 * max(len(a), len(b))
+
+
+@pytest.mark.parametrize("prefix", ["Report:", "Today,", "Update;"])
+def test_no_mark_follows_a_prefix_that_ends_on_one(prefix, headliner, leads):
+    for result in headliner.generate(*leads, prefix=prefix, n_best=3):
+        assert all(re.match(f"(?i){prefix}(?![,;:.!?])", x.headline) for x in result.alternatives)
 
 
 @SEARCHES

@@ -12,7 +12,8 @@ from shaped_tf.text import english
 LOOSE_END = rf".*[,;:(\[<=>&|/\-\u2013\u2014]| (?i:{english.any_of(english.LINKS)})"
 """The pattern of a token that leads on to more."""
 _SURE = 0.5
-"""An end that the model finds this likely, as in a style's template, is never questioned."""
+"""An end that the model finds this likely, as in a style's template, is not questioned. Under a
+limit it is, because the model may only have run out of room."""
 
 
 class Endings:
@@ -31,9 +32,10 @@ class State(NamedTuple):
 
 
 class CleanEnding(Rule):
-    """The rule, if the scalar `enforced` is true."""
+    """The rule, if the scalar `enforced` is true. `limit` is `[lanes]`, and 0 for none."""
 
-    def __init__(self, endings: Endings, enforced: tf.Tensor) -> None:
+    def __init__(self, endings: Endings, enforced: tf.Tensor, limit: tf.Tensor) -> None:
+        self._is_limited = limit[:, None, None] > 0
         self._endings, self._cost = endings, tf.where(enforced, LAST_RESORT, 0.0)
 
     def start(self, shape: tf.Tensor) -> State:
@@ -44,5 +46,6 @@ class CleanEnding(Rule):
         return State(tf.gather(self._endings.is_loose, chosen.ids), state.brackets + opened)
 
     def ending_cost(self, state: State, choices: Choices) -> tf.Tensor:
-        dangles = state.is_loose & (choices.end_log_prob < np.log(_SURE))
+        is_limited = tf.gather(self._is_limited, choices.lanes)
+        dangles = state.is_loose & (is_limited | (choices.end_log_prob < np.log(_SURE)))
         return tf.where(dangles | (state.brackets != 0), self._cost, 0.0)

@@ -8,8 +8,9 @@ from shaped_tf.decoding.rules.base import Choices, Review, Rule, barred_where
 from shaped_tf.decoding.token_table import TokenTable
 from shaped_tf.text import scripts
 
-_PARTED, _AFTER_MARK, _IN_WORD = range(3)
-"""What stands between the prefix and the next token: a space, only a mark, or nothing."""
+_PARTED, _AFTER_MARK, _IN_WORD, _AT_PAUSE = range(4)
+"""What stands between the prefix and the next token: a space, only a mark, or nothing. A prefix
+that ends on a pause, as "Report:" does, takes no other mark either."""
 _LETTER = rf"(?![{scripts.UNSPACED}])[\pL\pM\pN\udc80-\udcff]"
 
 
@@ -28,13 +29,16 @@ class Joints:
         def alters(text: str) -> int:
             if text[:1].isdigit():
                 return _AFTER_MARK
-            return _IN_WORD if starts_with_letter(text) else _IN_WORD + 1
+            if starts_with_letter(text):
+                return _IN_WORD
+            return _AT_PAUSE if text.startswith(tuple(",;:.!?")) else _AT_PAUSE + 1
 
         def keeps(text: str) -> int:
             return {"": _IN_WORD, ".": _AFTER_MARK, ",": _AFTER_MARK}.get(text, _PARTED)
 
         self.alters, self.keeps = table.each(alters), table.each(keeps)
-        self.leaves = tf.constant(np.where(table.matching(f".*{_LETTER}"), _IN_WORD, _PARTED))
+        endings = [table.matching(f".*{_LETTER}").numpy(), table.matching(".*[,;:]").numpy()]
+        self.leaves = tf.constant(np.select(endings, [_IN_WORD, _AT_PAUSE], _PARTED))
 
 
 class WholePrefix(Rule):
