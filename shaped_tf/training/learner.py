@@ -81,7 +81,7 @@ class Learner:
 
 def _view(variable: keras.Variable) -> np.ndarray:
     """Shares a variable's memory. A step that would change it meanwhile makes a copy."""
-    return np.asarray(memoryview(tf.convert_to_tensor(variable.value)))
+    return np.asarray(tf.convert_to_tensor(variable.value))
 
 
 def _threads(options: TrainOptions, strategy: tf.distribute.Strategy) -> int:

@@ -100,6 +100,18 @@ def test_a_failed_step_is_taken_again_but_not_for_ever(release, tmp_path, cluste
 
 
 @pytest.mark.system
+def test_a_server_that_dies_during_a_save_is_named(release, tmp_path, cluster):
+    flags = QUICK | {"data_dir": release / "data", "model_dir": tmp_path, "peer_timeout": 60}
+    with cluster({"chief": 1, "worker": 1, "ps": 1}, "tests.slow_saving", **flags) as start:
+        chief, _, server = start("chief", max_steps=6), start("worker"), start("ps")
+        chief.says("Saving")
+        server.kill()
+        assert chief.wait(120) == RetryableError.exit_status
+        assert "error: Lost contact with ps 0" in chief.log
+        assert "Traceback" not in chief.log
+
+
+@pytest.mark.system
 def test_a_dead_synchronous_worker_ends_the_run_and_a_restart_resumes(
     data_dir, tmp_path, process, checkpoint_steps, cluster, advances
 ):
