@@ -75,7 +75,7 @@ def _logits(values: cli.Values) -> dict[str, float]:
         hidden = model.decode(
             model.route(encoded, Routes.known(tf.zeros([1], tf.int32))), previous
         ).hidden
-        table, bias = model.projection()
+        table, bias = model.embedding.projection(), model.output_network.piece_bias.value
         ours = (tf.matmul(hidden[0], table, transpose_b=True) + bias).numpy()[:, shared]
         gaps.append(np.abs(ours - theirs[0].numpy()[:, rows[shared]]).max())
         sizes.append(np.abs(ours).max())

@@ -175,16 +175,7 @@ def load(model: "Path | Headliner | None" = None, precision: str | None = None) 
 
     With `precision="mixed_bfloat16"`, a pretrained model's directory searches faster on some CPUs.
     """
-    if model is None:
-        model = ready.DIRECTORY
-    if not isinstance(model, str | os.PathLike):
-        if precision:
-            raise ShapedError("This model is loaded already, so its precision cannot change.")
-        return model
-    runtime.start_tensorflow()
-    from shaped_tf.inference import loading
-
-    return loading.load_directory(model, precision) if precision else loading.load(model)
+    return _load(model, precision, for_one_job=False)
 
 
 def predict(
@@ -212,7 +203,7 @@ def predict(
     required = ("source", "target") if score_targets else ("source",)
     fields, files = Fields(**Fields.pick(options)), expand(input)
     file = OutputFile(output, files) if output else None
-    headliner = _under(rules, load(model, precision))
+    headliner = _under(rules, _load(model, precision, for_one_job=True))
     originals = file.originals if file else None
     records = _records_for(headliner, files, fields, required, skip_bad, originals)
     from shaped_tf.inference.file_output import title
@@ -239,8 +230,8 @@ def check(
     """Streams each record of `input` with the verdict on its own target. Options: `Fields`."""
     reject_unknown(options, Fields)
     fields, files = Fields(**Fields.pick(options)), expand(input)
-    headliner, required = _under(rules, load(model)), ("source", "target")
-    records = _records_for(headliner, files, fields, required, skip_bad)
+    headliner = _under(rules, _load(model, None, for_one_job=True))
+    records = _records_for(headliner, files, fields, ("source", "target"), skip_bad)
     from shaped_tf.inference.streaming import check_records
 
     return check_records(headliner, records, style, verifier=verifier, batch_size=batch_size)
@@ -444,6 +435,23 @@ def segment(
     from shaped_tf.morphology import segmenting
 
     return cast(results.Segmentation, segmenting.segment(corpus, settings))
+
+
+def _load(
+    model: "Path | Headliner | None", precision: str | None, for_one_job: bool
+) -> "Headliner":
+    if model is None:
+        model = ready.DIRECTORY
+    if not isinstance(model, str | os.PathLike):
+        if precision:
+            raise ShapedError("This model is loaded already, so its precision cannot change.")
+        return model
+    runtime.start_tensorflow()
+    from shaped_tf.inference import loading
+
+    if precision:
+        return loading.load_directory(model, precision, for_one_job)
+    return loading.load(model, for_one_job)
 
 
 def _records_for(

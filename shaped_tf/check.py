@@ -5,11 +5,12 @@ import sys
 from collections.abc import Sequence
 
 from shaped_tf import api
-from shaped_tf.common import cli
+from shaped_tf.common import cli, runtime
 from shaped_tf.decoding import house_rules
 from shaped_tf.records.record import Fields
 
 
+@runtime.without_graph_optimizer()
 def _check(values: cli.Values) -> None:
     for record, verdict in api.check(**values):
         cli.print_json(record.with_results(dataclasses.asdict(verdict)))

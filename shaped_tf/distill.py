@@ -4,11 +4,12 @@ import sys
 from collections.abc import Sequence
 
 from shaped_tf import api
-from shaped_tf.common import cli
+from shaped_tf.common import cli, runtime
 from shaped_tf.decoding.config import DecodeOptions
 from shaped_tf.records.record import Fields
 
 
+@runtime.without_graph_optimizer()
 def _distill(values: cli.Values) -> None:
     cli.print_json(api.distill(values.pop("model", None), **values))
 

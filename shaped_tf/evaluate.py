@@ -5,12 +5,13 @@ import sys
 from collections.abc import Sequence
 
 from shaped_tf import api
-from shaped_tf.common import cli
+from shaped_tf.common import cli, runtime
 from shaped_tf.decoding.config import PRECISION_HELP, PRECISIONS, DecodeOptions
 from shaped_tf.evaluation.config import EvaluateOptions
 from shaped_tf.records.record import Fields
 
 
+@runtime.without_graph_optimizer()
 def _evaluate(values: cli.Values) -> None:
     as_json = values.pop("output_format", "table") == "json"
     report = api.evaluate(**values)

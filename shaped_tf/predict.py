@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from shaped_tf import api
-from shaped_tf.common import cli
+from shaped_tf.common import cli, runtime
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.decoding import house_rules
 from shaped_tf.decoding.config import PRECISION_HELP, PRECISIONS, DecodeOptions
@@ -32,6 +32,7 @@ def _results(values: cli.Values) -> Iterator[tuple[Record, "Result"]]:
         raise ShapedError(f"{bad} --skip_bad passes over such records.") from bad
 
 
+@runtime.without_graph_optimizer()
 def _predict(values: cli.Values) -> None:
     to_file = bool(values.get("output"))
     jsonl = values.pop("output_format", "text") == "jsonl"

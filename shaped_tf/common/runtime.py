@@ -1,17 +1,20 @@
 """Process-wide TensorFlow settings, which must be made before it first runs."""
 
+import contextlib
 import importlib
 import os
 import platform
 import re
 import sys
 import tempfile
+from collections.abc import Iterator
 
 from shaped_tf.common.errors import ShapedError
 
 _START_UP_NOTE = re.compile(rb"before absl::InitializeLog|oneDNN custom operations are on")
 _owner: int | None = None
 """The id of the process that started TensorFlow."""
+_skips_graph_optimizer = False
 
 
 def cores() -> int:
@@ -51,12 +54,42 @@ def refuse_if_forked() -> None:
         )
 
 
+@contextlib.contextmanager
+def without_graph_optimizer() -> Iterator[None]:
+    """Has `start_tensorflow` turn Grappler off, for a command that only runs a trained model.
+
+    It takes twice as long as the rest of a first call, and makes later ones no faster. The setting
+    is the whole process's, so a Python program's own is left alone.
+    """
+    global _skips_graph_optimizer
+    _skips_graph_optimizer = True
+    try:
+        yield
+    finally:
+        _skips_graph_optimizer = False
+        if "tensorflow" in sys.modules:
+            _set_graph_optimizer(True)
+
+
 def start_tensorflow() -> None:
-    """Configures and imports TensorFlow, without the notes that no log level turns off."""
+    """Configures and imports TensorFlow."""
     global _owner
     refuse_if_forked()
     _owner = os.getpid()
     configure()
+    _import_quietly()
+    if _skips_graph_optimizer:
+        _set_graph_optimizer(False)
+
+
+def _set_graph_optimizer(is_on: bool) -> None:
+    import tensorflow as tf
+
+    tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": not is_on})
+
+
+def _import_quietly() -> None:
+    """Imports TensorFlow without the notes that no log level turns off."""
     if "tensorflow" in sys.modules or os.environ["TF_CPP_MIN_LOG_LEVEL"] == "0" or not sys.stderr:
         return
     # Its libraries write them straight to the descriptor, as they load.

@@ -11,6 +11,11 @@ def loop(condition: Callable[[Any], tf.Tensor], body: Callable[[Any], Any], star
 
     Floats keep any known sizes from the third on, which are a model's widths.
     """
+    if tf.executing_eagerly():
+        carried = start
+        while condition(carried):
+            carried = body(carried)
+        return carried
 
     def invariant(tensor: tf.Tensor) -> tf.TensorShape:
         kept = tensor.shape[2:].as_list() if tensor.dtype.is_floating else []

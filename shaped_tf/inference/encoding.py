@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from shaped_tf.data import pipeline
 from shaped_tf.inference import mixing
-from shaped_tf.inference.request import STRINGS, Tensors, graph_function
+from shaped_tf.inference.request import STRINGS, Tensors, shared_part
 from shaped_tf.models.directory import Trained
 from shaped_tf.models.shaped import Encoded
 from shaped_tf.text import segments
@@ -44,9 +44,9 @@ class TextEncoder(tf.Module):
         self._max_scored = 4 * trained.model.config.max_target_length
         self.tokenizer = Tokenizer(trained.vocabulary)
         reader = Reader(trained.reading)
-        self.read = graph_function(reader.read, [STRINGS])
-        self.read_headline = graph_function(reader.headline, [STRINGS])
-        self.tokenize = graph_function(self._tokenize, [STRINGS])
+        self.read = shared_part(reader.read, [STRINGS])
+        self.read_headline = shared_part(reader.headline, [STRINGS])
+        self.tokenize = shared_part(self._tokenize, [STRINGS])
 
     def encode(
         self, text: tf.Tensor, style_weights: tf.Tensor, min_style_weight: tf.Tensor

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
+from types import SimpleNamespace
 from typing import Any
 
 import tensorflow as tf
@@ -70,7 +71,8 @@ class Inference(tf.Module):
         self._encoder = TextEncoder(trained)
         self._judge = Judge(trained, self._encoder, rulebook)
 
-        self.read, self.read_headline = self._encoder.read, self._encoder.read_headline
+        self.read = graph_function(self._encoder.read, [STRINGS])
+        self.read_headline = graph_function(self._encoder.read_headline, [STRINGS])
         self.search = graph_function(self._search, REQUEST)
         self.classify = graph_function(self._classify, [STRINGS])
         self.score = graph_function(self._score, [STRINGS, WEIGHTS, STRINGS, PENALTIES, SCALAR])
@@ -78,6 +80,12 @@ class Inference(tf.Module):
             self._check, [STRINGS, WEIGHTS, STRINGS, SCALAR, house_style.SPECS]
         )
         self.align = graph_function(self._align, [STRINGS, WEIGHTS, TOKENS, SCALAR])
+
+    def untraced(self) -> SimpleNamespace:
+        """Gives the same functions, run eagerly. For one batch that is quicker than tracing."""
+        return SimpleNamespace(
+            search=self._search, score=self._score, check=self._check, align=self._align
+        )
 
     def signals(
         self, text: tf.Tensor, style_weights: tf.Tensor, headlines: tf.Tensor, rows: tf.Tensor
@@ -226,11 +234,12 @@ class Inference(tf.Module):
             typed = segments.clean(own.prefix + " " + own.include)
             found, unsupported = self._judge.examine(batch, headline, _rows(text), typed)
         is_cut = tf.strings.length(batch.seen["whole"]) > confidence.LONGEST_TEXT
+        clean = self._encoder.read_headline(headline)
         return {
             "confidence": self._judge.confidence_and_risk(found)[0][:, None],
             "unsupported": signals.as_lists(unsupported[:, None]),
             "truncated": (is_cut | batch.seen["over_limit"])[:, None],
-            "unmet": own.broken_by(self.read_headline(headline), batch.seen["passage"])[:, None],
+            "unmet": own.broken_by(clean, batch.seen["passage"])[:, None],
         }
 
     def _align(

@@ -27,7 +27,7 @@ UNJUDGED: GenerateKeywords = {"candidates": 1, "min_confidence": 0}
 """The options that show what the writer does by itself, with no help from the judge."""
 
 BATCH_SIZE = batching.BATCH_SIZE
-_GRU_BATCH, _PRETRAINED_BATCH = (576, 64), (96, 12)
+_GRU_BATCH, _PRETRAINED_BATCH = (576, 64), (96, 24)
 """The most hypotheses and the most leads in a batch. A pretrained model's take far more memory."""
 logger = logging.getLogger(__name__)
 
@@ -48,8 +48,9 @@ class Headliner:
         card: ModelCard,
         stored_card: dict[str, Any] | None = None,
         owner: object = None,
+        untraced: Any = None,
     ) -> None:
-        self._functions = functions
+        self._functions, self._untraced = functions, untraced
         self._owner = owner  # A loaded export's variables live only as long as its root.
         self.model_card = card
         self.card = stored_card or card.to_dict()
@@ -99,12 +100,14 @@ class Headliner:
         settings = reranking.whole_beam(asked) if verifier else asked
         weights = self._weights(style, len(texts))
         reranker = reranking.Reranker(verifier, asked) if verifier else None
+        most = self._batch_size(settings) if batch_size is None else batch_size
+        functions = self._functions_for(len(texts), most)
 
         def run(rows: list[int]) -> list[Result]:
             batch = strings(texts, rows), tf.constant(weights[rows])
             budget = tf.fill([len(rows)], settings.max_chars)
             outputs = request.generate(
-                self._functions, *batch, budget, strings(prefixes, rows), settings, self.model_card
+                functions, *batch, budget, strings(prefixes, rows), settings, self.model_card
             )
             found = {name: value.numpy() for name, value in outputs.items()}
             if reranker:
@@ -112,13 +115,13 @@ class Headliner:
             results = [self._result(found, i, weights[row]) for i, row in enumerate(rows)]
             if with_attention:
                 least = tf.constant(settings.min_style_weight, tf.float32)
-                aligned = self._functions.align(*batch, found["ids"][:, 0], least)
+                aligned = functions.align(*batch, found["ids"][:, 0], least)
                 results = _with_attention(results, aligned)
             return results
 
-        if batch_size is None:
-            batch_size = batching.spread_size(len(texts), self._batch_size(settings))
-        results = in_batches(run, texts, batch_size)
+        if batch_size is None and functions is self._functions:
+            most = batching.spread_size(len(texts), most)
+        results = in_batches(run, texts, most)
         self._warn_of_language(texts, results)
         return results[0] if isinstance(text, str) else results
 
@@ -162,10 +165,11 @@ class Headliner:
         texts = as_texts(text)
         headlines = one_each(headline, len(texts), "headline")
         weights = self._weights(style, len(texts))
+        functions = self._functions_for(len(texts), batch_size or BATCH_SIZE)
 
         def run(rows: list[int]) -> list[float]:
             arguments = strings(texts, rows), tf.constant(weights[rows]), strings(headlines, rows)
-            scored = request.score(self._functions, *arguments, settings, self.model_card)
+            scored = request.score(functions, *arguments, settings, self.model_card)
             return scored["log_prob"].numpy().tolist()
 
         scores = in_batches(run, texts, batch_size)
@@ -210,10 +214,11 @@ class Headliner:
         texts = as_texts(text)
         headlines = one_each(headline, len(texts), "headline")
         weights = self._weights(style, len(texts))
+        functions = self._functions_for(len(texts), batch_size or BATCH_SIZE)
 
         def run(rows: list[int]) -> list[Verdict]:
             arguments = strings(texts, rows), tf.constant(weights[rows]), strings(headlines, rows)
-            judged = request.check(self._functions, *arguments, self.options, self.model_card)
+            judged = request.check(functions, *arguments, self.options, self.model_card)
             columns = (judged[field.name].numpy() for field in dataclasses.fields(Verdict))
             return [
                 Verdict(float(confidence), _listed(unsupported), bool(truncated), _listed(unmet))
@@ -263,14 +268,19 @@ class Headliner:
     def with_rules(self, path: storage.PathLike) -> "Headliner":
         """Gives the same model with the house rules of a file, in place of any that it stores."""
         card = dataclasses.replace(self.model_card, rules=house_rules.read(path, self.styles))
-        return Headliner(
-            self._functions, card, self.card | {"rules": card.to_dict().get("rules")}, self._owner
-        )
+        stored = self.card | {"rules": card.to_dict().get("rules")}
+        return Headliner(self._functions, card, stored, self._owner, self._untraced)
 
     def known_style(self, name: str) -> str | None:
         """Gives the model's own spelling of a style, or None if it has no such style."""
         index = self._index.get(name_key(name))
         return None if index is None else self.styles[index]
+
+    def _functions_for(self, count: int, batch_size: int) -> Any:
+        """Keeps to any untraced functions until a call has more than one batch."""
+        if count > batch_size:
+            self._untraced = None
+        return self._untraced or self._functions
 
     def _batch_size(self, options: DecodeOptions) -> int:
         """Gives as many leads as have the hypotheses that the kind of model runs best with."""

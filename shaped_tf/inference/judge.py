@@ -9,7 +9,7 @@ from shaped_tf.decoding.ranking import Verdicts
 from shaped_tf.decoding.rulebook import Rulebook, Texts
 from shaped_tf.inference import forcing, mixing
 from shaped_tf.inference.encoding import Batch, TextEncoder
-from shaped_tf.inference.request import STRINGS, WEIGHTS, graph_function
+from shaped_tf.inference.request import STRINGS, WEIGHTS, shared_part
 from shaped_tf.judging import confidence, signals
 from shaped_tf.judging.signals import Signals
 from shaped_tf.judging.unsupported import Evidence
@@ -36,9 +36,9 @@ class Judge(tf.Module):
         self._encoder, self._sentence_case = encoder, None
         if trained.vocabulary.cased and casing.TITLE in trained.model.config.cases.values():
             convert = SentenceCaser(trained.vocabulary, trained.reading)
-            self._sentence_case = graph_function(convert, [STRINGS, STRINGS])
-        self.offered = graph_function(self._offered, [STRINGS, WEIGHTS, STRINGS])
-        self._compare = graph_function(self._compare_words, [STRINGS, _NUMBERS, STRINGS, _NUMBERS])
+            self._sentence_case = shared_part(convert, [STRINGS, STRINGS])
+        self.offered = shared_part(self._offered, [STRINGS, WEIGHTS, STRINGS])
+        self._compare = shared_part(self._compare_words, [STRINGS, _NUMBERS, STRINGS, _NUMBERS])
 
     def verdicts(
         self,

@@ -20,17 +20,24 @@ def load_export(export: str) -> tuple[Any, ModelCard]:
         return tf.saved_model.load(export), card
 
 
-def load(path: storage.PathLike) -> Headliner:
+def load(path: storage.PathLike, for_one_job: bool = False) -> Headliner:
     """Opens a model directory, an export, or the newest version in a folder of exports."""
     if export := versions.find_export(_existing(path)):
         loaded, card = load_export(export)
         functions = old_exports.adapted(loaded.inference)
         return Headliner(functions, card, versions.read_stored_card(export), owner=loaded)
-    return load_directory(path)
+    return load_directory(path, for_one_job=for_one_job)
 
 
-def load_directory(path: storage.PathLike, precision: str = "float32") -> Headliner:
-    """Opens a model directory, to search in one of `PRECISIONS`."""
+def load_directory(
+    path: storage.PathLike, precision: str = "float32", for_one_job: bool = False
+) -> Headliner:
+    """Opens a model directory, to search in one of `PRECISIONS`.
+
+    Args:
+        for_one_job: Whether it will be given one input and then dropped. If that is a single
+            batch, no graph is traced.
+    """
     if precision not in PRECISIONS:
         raise ShapedError(f"precision must be {' or '.join(PRECISIONS)}, not {precision!r}.")
     if versions.find_export(_existing(path)):
@@ -43,7 +50,8 @@ def load_directory(path: storage.PathLike, precision: str = "float32") -> Headli
     building.merge(trained.model)
     trained = trained._replace(wording=wording_of(path, trained))
     graph = Inference(trained, rounded=precision == "mixed_bfloat16")
-    return Headliner(graph, trained.card, read_stored(path))
+    untraced = graph.untraced() if for_one_job else None
+    return Headliner(graph, trained.card, read_stored(path), untraced=untraced)
 
 
 def _existing(path: storage.PathLike) -> storage.PathLike:

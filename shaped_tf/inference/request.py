@@ -67,6 +67,12 @@ def graph_function(function: Callable[..., Any], signature: list[Any]) -> Any:
     return tf.function(functools.partial(function), input_signature=signature, autograph=False)
 
 
+def shared_part(function: Callable[..., Any], signature: list[Any]) -> Callable[..., Any]:
+    """Makes a function that all graphs share one trace of, and that eager callers run eagerly."""
+    traced = graph_function(function, signature)
+    return lambda *arguments: (function if tf.executing_eagerly() else traced)(*arguments)
+
+
 def as_lines(phrases: Sequence[str]) -> bytes:
     """Writes a list of phrases as the graph reads it, so that a comma parts nothing."""
     return "".join(f"{phrase}\n" for phrase in phrases).encode(errors="ignore")

@@ -21,8 +21,8 @@ class LowRank(ConfiguredLayer):
 
     Args:
         kernels: How many there are.
-        inputs: The rows of each.
-        outputs: The columns of each.
+        inputs: The rows of each, without any padding.
+        outputs: Its columns, likewise.
         rank: The rank of each change.
 
     Call arguments:
@@ -47,19 +47,22 @@ class LowRank(ConfiguredLayer):
     def call(self, values: tf.Tensor) -> tf.Tensor:
         return values @ self._cast(self.down) @ self._cast(self.up * self.scale)
 
-    def factors(self) -> list[tuple[tf.Tensor, tf.Tensor]]:
-        """Gives the two float32 factors of each kernel's change."""
-        down, up = tf.convert_to_tensor(self.down.value), self.up.value * self.scale.value
+    def factors(self, kernels: Sequence[keras.Variable]) -> list[tuple[tf.Tensor, tf.Tensor]]:
+        """Gives the two float32 factors of each kernel's change, which leaves any padding at 0."""
+        rows, columns = kernels[0].shape
+        down = tf.pad(self.down.value, [[0, 0], [0, rows - self.inputs], [0, 0]])
+        up = tf.pad(self.up.value * self.scale.value, [[0, 0], [0, 0], [0, columns - self.outputs]])
         return list(zip(tf.unstack(down), tf.unstack(up), strict=True))
 
     def scale_to(self, kernels: Sequence[keras.Variable]) -> None:
         """Sets each scale from the size of its kernel."""
-        squares = [tf.reduce_mean(tf.square(tf.cast(k.value, tf.float32))) for k in kernels]
+        unpadded = (kernel.value[: self.inputs, : self.outputs] for kernel in kernels)
+        squares = [tf.reduce_mean(tf.square(tf.cast(each, tf.float32))) for each in unpadded]
         self.scale.assign(_GAIN * tf.sqrt(tf.stack(squares) / self.rank)[:, None, None])
 
     def merge_into(self, kernels: Sequence[keras.Variable]) -> None:
         """Adds the changes into float32 kernels, after which they must not be applied again."""
         if not self.is_merged:
-            for kernel, (down, up) in zip(kernels, self.factors(), strict=True):
+            for kernel, (down, up) in zip(kernels, self.factors(kernels), strict=True):
                 kernel.assign_add(tf.matmul(down, up))
             self.is_merged = True

@@ -61,22 +61,25 @@ class T5Branch(Branches):
         self.rank, self.frozen_dtype = rank, frozen_dtype
         self.decoder_layers = architecture["num_layers"]
         self.memory_width = self.output_width = architecture["hidden_dim"]
-        encoder, decoder = backbone.make(architecture, frozen_dtype if rank else self.dtype_policy)
+        # Only frozen weights are padded, because the others are stored as they are held.
+        held = backbone.padded(architecture) if rank else architecture
+        encoder, decoder = backbone.make(held, frozen_dtype if rank else self.dtype_policy)
         self.encoder, self.encoder_norm = encoder
         self.decoder, self.decoder_norm = decoder
         for name, variable in self._named_weights():
             variable._path = f"{self.name}/{name}"  # Keras's own have counters that vary.
         self.changes: list[LowRank] = []
         if rank:
-            self._add_changes()
+            self._add_changes({held["intermediate_dim"]: architecture["intermediate_dim"]})
         self._finish()
 
-    def _add_changes(self) -> None:
+    def _add_changes(self, unpadded: Mapping[int, int]) -> None:
         for _, variable in self._named_weights():
             variable.trainable = False
         with keras.name_scope(self.name):
             for name, kernels in self._changed_kernels().items():
-                sizes = len(kernels), *kernels[0].shape, self.rank
+                rows, columns = (unpadded.get(size, size) for size in kernels[0].shape)
+                sizes = len(kernels), rows, columns, self.rank
                 self.changes.append(LowRank(*sizes, name=name, dtype=self.dtype_policy))
 
     def _changed_kernels(self) -> dict[str, list[keras.Variable]]:
@@ -161,7 +164,7 @@ class T5Branch(Branches):
             id(kernel): pair
             for change, kernels in self._with_changes()
             if not change.is_merged
-            for kernel, pair in zip(kernels, change.factors(), strict=True)
+            for kernel, pair in zip(kernels, change.factors(kernels), strict=True)
         }
 
         def read(variable: keras.Variable) -> Linear:

@@ -379,10 +379,6 @@ class Shaped(keras.Model):
         form_logits = tf.cast(self.output_network.form_logits(hidden), tf.float32)
         return Prediction(hidden, form_logits, attention, pointer)
 
-    def projection(self) -> tuple[tf.Tensor, tf.Tensor]:
-        """Gives the table and the bias of Eq. 14's softmax."""
-        return self.embedding.projection(), tf.convert_to_tensor(self.output_network.piece_bias)
-
     def force(
         self,
         encoded: Encoded,
@@ -408,11 +404,12 @@ class Shaped(keras.Model):
         real = tf.cast(tf.where(tf.reshape(wanted, [-1]) != tokens.PAD), tf.int32)
         pieces = tf.gather(tf.reshape(wanted // forms, [-1]), real[:, 0])
         hidden = tf.gather(_merged(prediction.hidden), real[:, 0])
-        (table, bias), training = self.projection(), seed is not None
+        bias, training = tf.convert_to_tensor(self.output_network.piece_bias), seed is not None
         if self.shared.pretrained:  # Eq. 14, either way.
             kernel = self.embedding.kernel()
             log_softmax = wide_softmax.log_softmax_at(hidden, kernel, bias, pieces, training)
         else:
+            table = self.embedding.projection()
             log_softmax = tied_softmax.log_softmax_at(hidden, table, bias, pieces, training)
 
         def padded(values: tf.Tensor) -> tf.Tensor:
@@ -426,7 +423,7 @@ class Shaped(keras.Model):
         log_probs = tf.where(target == tokens.PAD, 0.0, tf.math.log(routes.mix(probs) + TINY))
         smoothing = tf.zeros_like(log_probs)
         if self.config.label_smoothing:
-            gap = tied_softmax.mean_logit_gap(hidden, table, bias, pieces)
+            gap = tied_softmax.mean_logit_gap(hidden, self.embedding.projection(), bias, pieces)
             smoothing = routes.mix(padded(log_softmax + gap))
         return {
             "token_log_probs": log_probs,

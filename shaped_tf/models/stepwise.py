@@ -160,8 +160,9 @@ class Stepwise:
 
 def _softmax(model: Shaped) -> Callable[[tf.Tensor], tuple[tf.Tensor, tf.Tensor]]:
     """Prepares the way from `[hypotheses, width]` to the softmax's numerators and their totals."""
-    table, bias = model.projection()
+    bias = tf.convert_to_tensor(model.output_network.piece_bias)
     if not model.shared.pretrained:
+        table = model.embedding.projection()
         projection = Contenders.in_blocks(tied_softmax.projection(table, bias))
         return lambda hidden: tied_softmax.exponentials(hidden, projection)
     kernel = rounding.if_active(model.embedding.kernel())

@@ -43,8 +43,12 @@ def reader(checkpoint: Checkpoint) -> Callable[[keras.Variable], tf.Tensor]:
         elif name == "pieces/reverse_embeddings":
             scale = width**-0.5 if checkpoint.scales_output else 1.0
             values = tf.transpose(table(tensors.OUTPUT) * scale)
+        elif variable.name == "kernel":
+            values = tf.transpose(read(name))
+            if any(missing := np.subtract(variable.shape, values.shape)):  # See `backbone.padded`.
+                values = tf.pad(values, [[0, count] for count in missing])
         else:
-            values = tf.transpose(read(name)) if variable.name == "kernel" else read(name)
+            values = read(name)
         return tf.cast(values, variable.dtype)
 
     return value_of

@@ -1,12 +1,22 @@
 """Making keras-nlp's T5 layers, which hold the weights."""
 
+import math
 import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-_ACTIVATIONS = {"relu": "relu", "gelu": lambda x: tf.nn.gelu(x, approximate=True)}
+_PAGE_FLOATS, _IDLE_UNITS = 1024, 64
+_GELU_SLOPE = math.sqrt(8 / math.pi)
+
+
+def _gelu(x: tf.Tensor) -> tf.Tensor:
+    """Gives `tf.nn.gelu`'s approximation without its cube, which a CPU takes through logarithms."""
+    return x * tf.sigmoid(x * (_GELU_SLOPE + 0.044715 * _GELU_SLOPE * tf.square(x)))
+
+
+_ACTIVATIONS = {"relu": "relu", "gelu": _gelu}
 
 
 class Stack(NamedTuple):
@@ -14,6 +24,17 @@ class Stack(NamedTuple):
 
     layers: list[Any]
     final_norm: Any
+
+
+def padded(architecture: Mapping[str, Any]) -> dict[str, Any]:
+    """Widens the feed-forward layers by units whose weights are to be 0, where that is quicker.
+
+    If a matrix's rows are whole pages of memory, each column falls into one set of the CPU's cache,
+    and a product can take twice as long.
+    """
+    units = architecture["intermediate_dim"]
+    idle = _IDLE_UNITS if units % _PAGE_FLOATS == 0 else 0
+    return {**architecture, "intermediate_dim": units + idle}
 
 
 def make(architecture: Mapping[str, Any], dtype: Any) -> tuple[Stack, Stack]:
