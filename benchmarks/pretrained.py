@@ -60,7 +60,8 @@ def _logits(values: cli.Values) -> dict[str, float]:
     from shaped_tf.text.tokenizer import Tokenizer
 
     checkpoint = Checkpoint(values["pretrained"])
-    vocabulary, rows = subwords.convert(checkpoint)
+    converted = subwords.convert(checkpoint)
+    vocabulary, rows = converted.vocabulary, converted.rows
     fields = weights.model_options(checkpoint)
     building.start(
         model := Shaped(ModelConfig(styles=("a",), vocab_size=len(rows), **fields)), checkpoint

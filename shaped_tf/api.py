@@ -76,8 +76,9 @@ def prepare(
         from shaped_tf.pretrained.subwords import convert
 
         checkpoint = Checkpoint(settings.pretrained)
-        subwords, rows = convert(checkpoint)
-        checkpoint.check(rows.max() + 1)
+        converted = convert(checkpoint)
+        subwords = converted.vocabulary
+        checkpoint.check(converted.rows.max() + 1)
     stats = steps.prepare(
         train_files, data_dir, valid_files, settings, limits, subwords, preset=preset
     )

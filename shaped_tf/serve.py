@@ -4,8 +4,13 @@ import sys
 from collections.abc import Sequence
 
 from shaped_tf import api
-from shaped_tf.common import cli
+from shaped_tf.common import cli, runtime
 from shaped_tf.serving.config import ServeOptions
+
+
+@runtime.without_graph_optimizer()
+def _serve(values: cli.Values) -> None:
+    api.serve(**values)
 
 
 def make_command() -> cli.Command:
@@ -25,7 +30,7 @@ def make_command() -> cli.Command:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs the command."""
-    return make_command().run(lambda values: api.serve(**values), argv)
+    return make_command().run(_serve, argv)
 
 
 if __name__ == "__main__":

@@ -43,9 +43,11 @@ def log_softmax_at(
     In float32 training, the gradient multiplies by the numerators as they stand and corrects for
     the chosen pieces afterwards, so it makes no second tensor as wide as the vocabulary.
     """
-    if not training or hidden.dtype != tf.float32:
+    if hidden.dtype != tf.float32:
         logits = tf.cast(tf.matmul(hidden, table, transpose_b=True), tf.float32)
         return -tf.nn.sparse_softmax_cross_entropy_with_logits(pieces, tf.nn.bias_add(logits, bias))
+    if not training:
+        return _log_share(*exponentials(hidden, projection(table, bias)), pieces)
 
     @tf.custom_gradient
     def run(*inputs: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tuple[tf.Tensor, ...]]]:
@@ -60,10 +62,13 @@ def log_softmax_at(
             d_table = chosen - tf.transpose(tf.matmul(inputs / totals, values, transpose_a=True))
             return d_hidden, d_table[:, :-1], d_table[:, -1]
 
-        probs = tf.gather(values, pieces, batch_dims=1) / totals[:, 0]
-        return tf.math.log(probs + 1e-30), gradient
+        return _log_share(values, totals, pieces), gradient
 
     return run(hidden, table, bias)
+
+
+def _log_share(values: tf.Tensor, totals: tf.Tensor, pieces: tf.Tensor) -> tf.Tensor:
+    return tf.math.log(tf.gather(values, pieces, batch_dims=1) / totals[:, 0] + 1e-30)
 
 
 def mean_logit_gap(

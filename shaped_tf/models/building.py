@@ -1,5 +1,6 @@
 """Making a `Shaped` whose shared branch is a pretrained model."""
 
+import concurrent.futures
 import weakref
 from collections.abc import Callable
 
@@ -7,6 +8,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from shaped_tf.common import runtime
 from shaped_tf.models.config import ModelConfig
 from shaped_tf.models.shaped import Shaped
 from shaped_tf.pretrained import subwords, weights
@@ -38,8 +40,10 @@ def build(
     # again, which TensorFlow never gives back.
     with keras.StatelessScope():
         model = Shaped(config, seed, frozen_dtype, dtype=dtype)
-        for variable in model.frozen_weights():
-            variable._initializer = _giving(read(variable))
+        with concurrent.futures.ThreadPoolExecutor(runtime.concurrent_batches()) as pool:
+            values = pool.map(read, model.frozen_weights())
+        for variable, value in zip(model.frozen_weights(), values, strict=True):
+            variable._initializer = _giving(value)
     _unmerged.setdefault(key, model)
     return model
 

@@ -1,7 +1,9 @@
 """T5's vocabulary, numbered as ours are, and with bytes for the text that it cannot spell."""
 
+import dataclasses
+import functools
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from google.protobuf import message
@@ -20,11 +22,21 @@ _NOT_TEXT = re.compile(r"\u2581?<extra_id_\d+>|<0x[0-9A-F]{2}>")
 _Piece = sentencepiece_model_pb2.ModelProto.SentencePiece
 
 
-class Subwords(NamedTuple):
-    """A converted vocabulary, and the checkpoint's row for each of its pieces."""
+@dataclasses.dataclass(frozen=True)
+class Subwords:
+    """A vocabulary converted from the file at `path`, and the checkpoint's row for each piece."""
 
-    vocabulary: vocabulary.Vocabulary
+    path: str
+    proto: bytes
     rows: np.ndarray
+
+    @functools.cached_property
+    def vocabulary(self) -> vocabulary.Vocabulary:
+        """Its tables, which take half a second to make."""
+        try:
+            return vocabulary.Vocabulary(self.proto)
+        except RuntimeError as error:
+            raise ShapedError(f"{self.path} is not a usable vocabulary: {error}") from error
 
     @property
     def knows_bytes(self) -> bool:
@@ -68,10 +80,7 @@ def convert(checkpoint: Checkpoint) -> Subwords:
         )
     )
     rows = np.array([*special.values(), *(row_of.get(p, spec.unk_id) for p in byte_pieces), *kept])
-    try:
-        return Subwords(vocabulary.Vocabulary(ours.SerializeToString(deterministic=True)), rows)
-    except RuntimeError as error:
-        raise ShapedError(f"{path} is not a usable vocabulary: {error}") from error
+    return Subwords(path, ours.SerializeToString(deterministic=True), rows)
 
 
 def _read(checkpoint: Checkpoint) -> tuple[str, Any]:
