@@ -82,15 +82,19 @@ def _import_seconds() -> float:
 
 
 def _first_headline_seconds(workload: Workload, **flags: Any) -> float:
-    return _seconds(lambda: _command("predict", workload.records()[0].source, input="-", **flags))
+    lead = workload.records()[0].source
+    return _seconds(lambda: _command("predict", lead, input="-", **flags))
 
 
 def _start_up(workload: Workload, _: int) -> Report:
     summary = json.loads((workload.folder / "train.json").read_text())
-    export, importing = workload.folder / "export", _import_seconds()
+    export, directory = workload.folder / "export", workload.folder / "model"
+    importing = _import_seconds()
     helping = [sys.executable, "-m", "shaped_tf.train", "--help"]
     first = _first_headline_seconds(workload, model=export)
     controlled = _first_headline_seconds(workload, model=export, max_chars=40)
+    of_directory = _first_headline_seconds(workload, model=directory)
+    controlled_of_directory = _first_headline_seconds(workload, model=directory, max_chars=40)
     return {
         "input_wait_share": summary["input_wait_share"],
         "first_step_seconds": summary["first_step_seconds"],
@@ -98,6 +102,8 @@ def _start_up(workload: Workload, _: int) -> Report:
         "import_tensorflow_seconds": importing,
         "first_headline_ratio": first / importing,
         "first_controlled_headline_ratio": controlled / importing,
+        "directory_first_headline_ratio": of_directory / importing,
+        "directory_first_controlled_headline_ratio": controlled_of_directory / importing,
         "help_seconds": _seconds(lambda: subprocess.check_output(helping)),
     }
 

@@ -13,7 +13,7 @@ from tests.reference import softmax
 WIDTH, HEADS, HEAD_WIDTH, INNER, LAYERS, ROWS = 24, 2, 8, 20, 2, 160
 
 
-def write_checkpoint(folder, flan=False):
+def write_checkpoint(folder, flan=False, inner=INNER):
     """Writes the original T5, or Flan's kind: gated, and with an output table of its own."""
     folder.mkdir(parents=True, exist_ok=True)
     proto = io.BytesIO()
@@ -25,7 +25,7 @@ def write_checkpoint(folder, flan=False):
     )
     (folder / "spiece.model").write_bytes(proto.getvalue())
     config = {"model_type": "t5", "num_layers": LAYERS, "num_heads": HEADS, "d_model": WIDTH}
-    config |= {"d_ff": INNER, "d_kv": HEAD_WIDTH}
+    config |= {"d_ff": inner, "d_kv": HEAD_WIDTH}
     if flan:
         config |= {"feed_forward_proj": "gated-gelu", "tie_word_embeddings": False}
     (folder / "config.json").write_text(json.dumps(config))
@@ -40,7 +40,7 @@ def write_checkpoint(folder, flan=False):
                 shapes[f"{at}.layer_norm"] = (WIDTH,)
                 inputs, output, size = ("qkv", "o", HEADS * HEAD_WIDTH)
                 if not kind:
-                    inputs, output, size = (["wi_0", "wi_1"] if flan else ["wi"], "wo", INNER)
+                    inputs, output, size = (["wi_0", "wi_1"] if flan else ["wi"], "wo", inner)
                 at += f".{kind}Attention" if kind else ".DenseReluDense"
                 shapes |= {f"{at}.{name}": (size, WIDTH) for name in inputs}
                 shapes[f"{at}.{output}"] = (WIDTH, size)

@@ -1,6 +1,8 @@
 """What the commands share: flags made from option classes, logging and error reporting."""
 
+import atexit
 import dataclasses
+import gc
 import io
 import logging
 import os
@@ -138,6 +140,7 @@ class Command:
         argv = sys.argv[1:] if argv is None else argv
         if isinstance(sys.stdout, io.TextIOWrapper):  # Output is UTF-8, as input is, in any locale.
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+        atexit.register(gc.freeze)  # Or exiting spends a second on TensorFlow's objects.
         logger = logging.getLogger("shaped_tf")
         handler = logging.StreamHandler()
         handler.setFormatter(_Formatter())

@@ -1,5 +1,6 @@
 """One loaded version of an export."""
 
+import concurrent.futures
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -16,6 +17,9 @@ from shaped_tf.serving import warmup
 from shaped_tf.serving.protocol import Arrays, Input
 from shaped_tf.serving.signatures import Signatures
 
+_OWN_GRAPHS = ("classify", "score", "check")
+"""The signatures that do not search, and so can be prepared while search is."""
+
 
 class Servable:
     """Loads a version folder and runs each signature once, so that a broken one fails here.
@@ -31,11 +35,21 @@ class Servable:
         self._loaded, self.card = loading.load_export(path)
         self._functions = _functions(self._loaded, self.card)
         self.inputs: dict[str, dict[str, Input]] = {}
-        for name, signature in self._loaded.signatures.items():
-            specs = signature.structured_input_signature[1].values()
-            self._functions[name](**warmup.sample_inputs(specs))
+        for name in self._loaded.signatures:
+            specs = self._specs(name)
             self.inputs[name] = {s.name: Input(s.dtype.name, *s.shape[1:]) for s in specs}
+        searching = [name for name in self.inputs if name not in _OWN_GRAPHS]
+        others = [name for name in self.inputs if name in _OWN_GRAPHS]
+        with concurrent.futures.ThreadPoolExecutor() as pool:
+            list(pool.map(self._warm_up, [searching, others]))
         self.signature_defs = _signature_defs(path)
+
+    def _specs(self, signature: str) -> list[tf.TensorSpec]:
+        return list(self._loaded.signatures[signature].structured_input_signature[1].values())
+
+    def _warm_up(self, signatures: list[str]) -> None:
+        for name in signatures:
+            self._functions[name](**warmup.sample_inputs(self._specs(name)))
 
     def headliner(self) -> Headliner:
         """Gives the model as `predict` has it."""

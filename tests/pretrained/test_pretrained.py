@@ -14,7 +14,7 @@ from shaped_tf import api
 from shaped_tf.common.errors import ShapedError
 from shaped_tf.data import pipeline
 from shaped_tf.inference.stepper import ModelStepper
-from shaped_tf.models import building
+from shaped_tf.models import building, directory
 from shaped_tf.models.config import ModelConfig
 from shaped_tf.models.prediction import Routes
 from shaped_tf.models.shaped import Shaped
@@ -39,7 +39,7 @@ def started(folder):
     fields = {**SMALL, **weights.model_options(checkpoint)}
     model = Shaped(ModelConfig(styles=("a", "b"), vocab_size=converted.vocabulary.size, **fields))
     building.start(model, checkpoint)
-    return model, converted
+    return model, (converted.vocabulary, converted.rows)
 
 
 def batch_of(records, vocabulary):
@@ -70,6 +70,39 @@ def test_the_untrained_model_is_the_pretrained_one(flan, records, tmp_path):
         found = np.exp(forced[row, : len(headline)])
         np.testing.assert_allclose(found, expected, rtol=1e-3, atol=np.exp(-10))  # Copying's share.
         np.testing.assert_allclose(uncopied[row, : len(headline)], np.log(expected), atol=2e-3)
+
+
+def test_padding_a_frozen_model_changes_no_score_gradient_or_stored_weight(
+    records, tmp_path, monkeypatch
+):
+    checkpoint = Checkpoint(str(t5_reference.write_checkpoint(tmp_path, flan=True, inner=1024)))
+    vocabulary = subwords.convert(checkpoint).vocabulary
+    fields = {**SMALL, **weights.model_options(checkpoint), "checkpoint": checkpoint.pin()}
+    config = ModelConfig(styles=("a", "b"), vocab_size=vocabulary.size, rank=2, **fields)
+    source, target = batch_of(records[:2], vocabulary)
+    batch = {"source": source, "target": target, "style": tf.constant([0, 1])}
+
+    def results():
+        keras.utils.set_random_seed(0)
+        model, rng = building.build(config), np.random.default_rng(0)
+        building.start(model, checkpoint)
+        for change in model.shared.changes:
+            change.up.assign(rng.normal(0, 0.02, change.up.shape))
+        factors = [weight.value for change in model.shared.changes for weight in change.weights[:2]]
+        with tf.GradientTape() as tape:
+            scores = model(batch)["token_log_probs"]
+        gradients = tape.gradient(scores, factors)
+        building.merge(model)
+        width = model.shared.decoder[0].input_projector.kernel.shape[1]
+        stored = directory.named_weights(model).values()
+        return width, [scores, model(batch)["token_log_probs"], *gradients, *stored]
+
+    padded_width, padded = results()
+    monkeypatch.setattr("shaped_tf.layers.t5.backbone.padded", dict)
+    plain_width, plain = results()
+    assert (padded_width, plain_width) == (1088, 1024)
+    for found, expected in zip(padded, plain, strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-3 * np.abs(expected).max())
 
 
 def test_cached_steps_equal_teacher_forcing_and_the_keras_file_round_trips(records, tmp_path):
