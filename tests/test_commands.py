@@ -143,7 +143,7 @@ def test_predict_reads_standard_input_and_keeps_lines_aligned(export_dir, root, 
 def test_predict_jsonl_carries_fields_through(
     run, unfiltered, tmp_path, monkeypatch, write_jsonl, lead, written
 ):
-    monkeypatch.setattr("shaped_tf.api.load", lambda *_: unfiltered)
+    monkeypatch.setattr("shaped_tf.inference.loading.load", lambda *_: unfiltered)
     records = [{"id": "a\u2028", "source": lead, "style": "tabloid"}, {"id": 2, "source": ""}]
     records[0]["headline"] = "Its own"
     path = write_jsonl(tmp_path / "in.jsonl", [r | {"target": written["tabloid"]} for r in records])

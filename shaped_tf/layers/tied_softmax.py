@@ -10,6 +10,7 @@ from collections.abc import Callable
 import tensorflow as tf
 
 _SAFE_TOTAL = 1e20
+_LEAST_SHARE = 1e-37  # Near the least float32, so that it keeps a logarithm finite and no more.
 
 
 def projection(table: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
@@ -68,7 +69,7 @@ def log_softmax_at(
 
 
 def _log_share(values: tf.Tensor, totals: tf.Tensor, pieces: tf.Tensor) -> tf.Tensor:
-    return tf.math.log(tf.gather(values, pieces, batch_dims=1) / totals[:, 0] + 1e-30)
+    return tf.math.log(tf.gather(values, pieces, batch_dims=1) / totals[:, 0] + _LEAST_SHARE)
 
 
 def mean_logit_gap(

@@ -280,7 +280,7 @@ def test_a_quotation_closes_as_it_opened():
 def test_the_command_takes_lists_with_commas(
     run, model_dir, tmp_path, lead, headliner, monkeypatch
 ):
-    monkeypatch.setattr(api, "load", lambda *_: headliner)
+    monkeypatch.setattr("shaped_tf.inference.loading.load", lambda *_: headliner)
     (path := tmp_path / "leads.txt").write_text(lead)
     flags = {"include": "Friday,museum", "exclude": "mayor, mln", "suggestions": 2}
     status, out, _ = run("predict", model=model_dir, input=path, output_format="jsonl", **flags)

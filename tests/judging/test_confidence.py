@@ -136,7 +136,7 @@ def test_a_text_unlike_the_training_texts_gets_only_a_draft(text, headliner):
 def test_predict_counts_what_it_withholds_and_keeps_the_drafts(
     run, headliner, monkeypatch, tmp_path, lead, written
 ):
-    monkeypatch.setattr(api, "load", lambda *_: headliner)
+    monkeypatch.setattr("shaped_tf.inference.loading.load", lambda *_: headliner)
     (path := tmp_path / "leads.txt").write_text(f"{lead}\n{CRASH}\n")
     status, out, err = run("predict", model="m", input=path, style="wire")
     assert (status, out) == (0, f"{written['wire']}\n\n")
@@ -201,7 +201,7 @@ def test_min_confidence_empties_the_headlines_below_it(headliner, lead):
 
 
 def test_predict_keeps_a_line_for_a_withheld_headline(run, headliner, monkeypatch, tmp_path, lead):
-    monkeypatch.setattr(api, "load", lambda *_: headliner)
+    monkeypatch.setattr("shaped_tf.inference.loading.load", lambda *_: headliner)
     (path := tmp_path / "leads.txt").write_text(f"{lead}\n{lead}\n")
     assert run("predict", model="m", input=path, min_confidence=1)[:2] == (0, "\n\n")
     row = json.loads(run("predict", model="m", input=path, output_format="jsonl")[1].split("\n")[0])
@@ -211,7 +211,7 @@ def test_predict_keeps_a_line_for_a_withheld_headline(run, headliner, monkeypatc
 
 
 def test_the_command_keeps_each_records_fields(run, headliner, monkeypatch, tmp_path):
-    monkeypatch.setattr(api, "load", lambda *_: headliner)
+    monkeypatch.setattr("shaped_tf.inference.loading.load", lambda *_: headliner)
     rows = [f'7,"{BILL}",Governor rejects bill,high', f'8,"{BILL}",Governor signs bill,low']
     (path := tmp_path / "desk.csv").write_text("\n".join(["id,text,headline,confidence", *rows]))
     status, out, _ = run("check", model="m", input=path)
@@ -221,7 +221,7 @@ def test_the_command_keeps_each_records_fields(run, headliner, monkeypatch, tmp_
 
 
 def test_the_command_refuses_records_without_headlines(run, headliner, monkeypatch, tmp_path):
-    monkeypatch.setattr(api, "load", lambda *_: headliner)
+    monkeypatch.setattr("shaped_tf.inference.loading.load", lambda *_: headliner)
     (path := tmp_path / "leads.csv").write_text(f'id,text\n1,"{BILL}"\n')
     status, out, err = run("check", model="m", input=path)
     assert (status, out) == (1, "")

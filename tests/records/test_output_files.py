@@ -62,7 +62,7 @@ def test_every_row_and_column_comes_back_in_order(headliner, tmp_path, lead, wri
 def test_jsonl_is_what_standard_output_would_get(
     run, model_dir, tmp_path, lead, monkeypatch, headliner
 ):
-    monkeypatch.setattr(api, "load", lambda *_: headliner)
+    monkeypatch.setattr("shaped_tf.inference.loading.load", lambda *_: headliner)
     (path := tmp_path / "in.jsonl").write_text(json.dumps({"id": [1, "\x85"], "source": lead}))
     _, out, _ = run("predict", model=model_dir, input=path, output_format="jsonl")
     status, nothing, log = run("predict", model=model_dir, input=path, output=tmp_path / "o.jsonl")
