@@ -58,8 +58,8 @@ def refuse_if_forked() -> None:
 def without_graph_optimizer() -> Iterator[None]:
     """Has `start_tensorflow` turn Grappler off, for a command that only runs a trained model.
 
-    It takes twice as long as the rest of a first call, and makes later ones no faster. The setting
-    is the whole process's, so a Python program's own is left alone.
+    It takes twice as long as the rest of a first call, and gains little after that. The setting is
+    the whole process's, so a Python program's own is left alone.
     """
     global _skips_graph_optimizer
     _skips_graph_optimizer = True

@@ -50,7 +50,8 @@ class Headliner:
         owner: object = None,
         untraced: Any = None,
     ) -> None:
-        self._functions, self._untraced = functions, untraced
+        self._functions = functions
+        self._untraced = untraced  # `Inference.untraced`, if the model is loaded for one job.
         self._owner = owner  # A loaded export's variables live only as long as its root.
         self.model_card = card
         self.card = stored_card or card.to_dict()
