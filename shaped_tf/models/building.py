@@ -40,9 +40,10 @@ def build(
     # again, which TensorFlow never gives back.
     with keras.StatelessScope():
         model = Shaped(config, seed, frozen_dtype, dtype=dtype)
+        frozen = model.frozen_weights()
         with concurrent.futures.ThreadPoolExecutor(runtime.concurrent_batches()) as pool:
-            values = pool.map(read, model.frozen_weights())
-        for variable, value in zip(model.frozen_weights(), values, strict=True):
+            values = pool.map(read, frozen)
+        for variable, value in zip(frozen, values, strict=True):
             variable._initializer = _giving(value)
     _unmerged.setdefault(key, model)
     return model

@@ -35,21 +35,25 @@ class Servable:
         self._loaded, self.card = loading.load_export(path)
         self._functions = _functions(self._loaded, self.card)
         self.inputs: dict[str, dict[str, Input]] = {}
-        for name in self._loaded.signatures:
-            specs = self._specs(name)
+        samples = {}
+        for name, signature in self._loaded.signatures.items():
+            specs = signature.structured_input_signature[1].values()
             self.inputs[name] = {s.name: Input(s.dtype.name, *s.shape[1:]) for s in specs}
-        searching = [name for name in self.inputs if name not in _OWN_GRAPHS]
-        others = [name for name in self.inputs if name in _OWN_GRAPHS]
-        with concurrent.futures.ThreadPoolExecutor() as pool:
-            list(pool.map(self._warm_up, [searching, others]))
+            samples[name] = warmup.sample_inputs(specs)
+        self._warm_up(samples)
         self.signature_defs = _signature_defs(path)
 
-    def _specs(self, signature: str) -> list[tf.TensorSpec]:
-        return list(self._loaded.signatures[signature].structured_input_signature[1].values())
+    def _warm_up(self, samples: Mapping[str, Tensors]) -> None:
+        """Runs each signature on its sample, with those that search on a thread of their own."""
 
-    def _warm_up(self, signatures: list[str]) -> None:
-        for name in signatures:
-            self._functions[name](**warmup.sample_inputs(self._specs(name)))
+        def run(names: list[str]) -> None:
+            for name in names:
+                self._functions[name](**samples[name])
+
+        searching = [name for name in samples if name not in _OWN_GRAPHS]
+        others = [name for name in samples if name in _OWN_GRAPHS]
+        with concurrent.futures.ThreadPoolExecutor() as pool:
+            list(pool.map(run, [searching, others]))
 
     def headliner(self) -> Headliner:
         """Gives the model as `predict` has it."""

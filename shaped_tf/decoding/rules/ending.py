@@ -46,6 +46,6 @@ class CleanEnding(Rule):
         return State(tf.gather(self._endings.is_loose, chosen.ids), state.brackets + opened)
 
     def ending_cost(self, state: State, choices: Choices) -> tf.Tensor:
-        is_limited = tf.gather(self._is_limited, choices.lanes)
+        is_limited = choices.own(self._is_limited)
         dangles = state.is_loose & (is_limited | (choices.end_log_prob < np.log(_SURE)))
         return tf.where(dangles | (state.brackets != 0), self._cost, 0.0)
